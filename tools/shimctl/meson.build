@@ -29,6 +29,7 @@ launchers = static_library(
     'run/steering.cc',
     'trace.cc',
     'trace/attempts.cc',
+    'trace/job_control.cc',
     'trace/summary.cc',
     'trace/watch.cc',
   ],

@@ -18,6 +18,7 @@
 #include "loader/text/strings.hpp"
 #include "tools/shimctl/run/auditing.hpp"
 #include "tools/shimctl/run/launch.hpp"
+#include "tools/shimctl/trace/job_control.hpp"
 
 namespace gpushim::shimctl {
 namespace {
@@ -73,24 +74,6 @@ class Mailbox {
   std::array<char, 16384> buffer_{};
 };
 
-/// All but those of job control, which stop and continue us together with the command.
-sigset_t signals_to_pass_on() {
-  sigset_t signals;
-  sigfillset(&signals);
-  for (const int own : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&signals, own);
-  return signals;
-}
-
-bool is_for_the_command(const signalfd_siginfo& signal) {
-  const auto number = static_cast<int>(signal.ssi_signo);
-  // The terminal has sent these to the command too.
-  if (signal.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT || number == SIGWINCH))
-    return false;
-  // Such as the SIGPIPE of our own output.
-  const bool is_our_own = static_cast<pid_t>(signal.ssi_pid) == getpid();
-  return number != SIGCHLD && !is_our_own;
-}
-
 pid_t start(const std::string& program, const std::vector<std::string>& command,
             const sigset_t& mask) {
   // If SIGCHLD were ignored, the command's status would be lost.
@@ -119,7 +102,9 @@ Ending watch(const std::string& program, const std::vector<std::string>& command
              const Watcher& watcher) {
   Mailbox mailbox;
   set_variable(AUDIT_TRACER_VARIABLE, mailbox.secret);
-  const auto passed_on = signals_to_pass_on();
+  // Those that stop a process too: we stop when the command does, and it may choose not to.
+  sigset_t passed_on;
+  sigfillset(&passed_on);
   sigset_t mask;
   sigprocmask(SIG_BLOCK, &passed_on, &mask);
   const int signals = checked(signalfd(-1, &passed_on, SFD_CLOEXEC | SFD_NONBLOCK));
@@ -131,14 +116,20 @@ Ending watch(const std::string& program, const std::vector<std::string>& command
   }
 
   int status = 0;
-  for (int patience = -1; waitpid(child, &status, WNOHANG) == 0;) {
+  for (int patience = -1;;) {
+    if (waitpid(child, &status, WNOHANG | WUNTRACED) != 0) {
+      if (!WIFSTOPPED(status)) break;
+      mailbox.deliver(watcher);
+      stop_with(child, WSTOPSIG(status));
+      status = 0;
+      continue;
+    }
     std::array<pollfd, 2> sources{{{mailbox.descriptor, POLLIN, 0}, {signals, POLLIN, 0}}};
     const bool is_quiet = poll(sources.data(), sources.size(), patience) == 0;
     patience = is_quiet ? -1 : quiet_milliseconds;
     is_quiet ? watcher.on_quiet() : mailbox.deliver(watcher);
-    for (signalfd_siginfo signal{}; read(signals, &signal, sizeof signal) > 0;) {
-      if (is_for_the_command(signal)) kill(child, static_cast<int>(signal.ssi_signo));
-    }
+    for (signalfd_siginfo signal{}; read(signals, &signal, sizeof signal) > 0;)
+      pass_on(signal, child);
   }
   mailbox.deliver(watcher);
   constexpr int signalled = 128;

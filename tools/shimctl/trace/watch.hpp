@@ -27,7 +27,8 @@ struct Watcher {
   bool needs_stdout = false;
 };
 
-/// Signals are passed on to the command. Its children that outlive it are not waited for.
+/// Signals are passed on to the command, and this process is stopped while the command is. The
+/// command's children that outlive it are not waited for.
 Ending watch(const std::string& program, const std::vector<std::string>& command,
              const Watcher& watcher);
 
