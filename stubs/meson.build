@@ -3,6 +3,7 @@ generator_sources = files(
   'generator/declarations.py',
   'generator/description.py',
   'generator/emit.py',
+  'generator/header_check.py',
   'generator/headers.py',
   'generator/libraries.py',
 )
@@ -51,10 +52,13 @@ foreach line : run_command(generate, generator_includes, check: true).stdout().s
 
   generated = custom_target(
     name + '-sources',
-    output: [name + '_table.cc', name + '_trampolines.S', name + '.json'],
+    output: [name + '_table.cc', name + '_trampolines.S', name + '.json', name + '_check.h'],
     depfile: name + '.d',
     depend_files: generator_sources,
     command: [generate, generator_includes, '--library', name, '--target', target, '--output', '@OUTDIR@', '--', cpp.cmd_array()],
+    install: stands_alone,
+    install_dir: [false, false, false, get_option('includedir') / 'gpushim'],
+    install_tag: 'devel',
   )
   stub = static_library(
     'gpushim-' + name,
@@ -70,7 +74,13 @@ foreach line : run_command(generate, generator_includes, check: true).stdout().s
   stubs += {name: declare_dependency(link_with: stub, dependencies: [gpushim, cuda_headers])}
   stub_libraries += stub
   stub_parts += {name: [stub.extract_objects(generated[0]), generated[1]]}
-  meson.override_dependency('gpushim-' + name, stubs[name])
+  # A parent project may put other CUDA headers ahead of those that the stub brings.
+  checked = declare_dependency(
+    sources: generated[3],
+    compile_args: '-include' + generated[3].full_path(),
+    dependencies: stubs[name],
+  )
+  meson.override_dependency('gpushim-' + name, checked)
 endforeach
 
 subdir('drop_ins')

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -105,6 +106,21 @@ def nvcc(sources, output, *arguments):
         check=True,
     )
     return output
+
+
+def renumbered(folder, macro, step):
+    """A folder of this build's headers, with `step` added to one macro."""
+    definition = re.compile(rb"(#\s*define\s+%s\s+)(\d+)" % macro.encode())
+    folder.mkdir()
+    for file in (file for root in CUDA_DIRS for file in (root / "include").iterdir()):
+        if (folder / file.name).exists():
+            continue
+        if file.is_file() and definition.search(text := file.read_bytes()):
+            changed = definition.sub(lambda found: b"%s%d" % (found[1], int(found[2]) + step), text)
+            (folder / file.name).write_bytes(changed)
+        else:
+            (folder / file.name).symlink_to(file)
+    return folder
 
 
 def lines(executable, *arguments, env, **options):

@@ -40,6 +40,10 @@ class Description:
     not_on_cpu: str = ""
     # Macros for the major and minor version; by default the toolkit's.
     version: str = ""
+    # For header_check.py: a function that every release declares after the macros of `version`.
+    after_version: str = ""
+    # Whether a host may be compiled with the headers of any release, as for the driver's libraries.
+    serves_every_release: bool = False
     # Further readings of the headers, each with these macros defined or these headers in place.
     passes: tuple[str, ...] = ()
     # Other return types, for which a call that fails gives a zero and leaves a last error.

@@ -10,6 +10,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True  # The source tree may be read-only.
 
 import emit  # noqa: E402
+import header_check  # noqa: E402
 from headers import Headers  # noqa: E402
 from libraries import LIBRARIES  # noqa: E402
 
@@ -20,6 +21,7 @@ def write_stub(headers: Headers, name: str, target: str, output: Path) -> None:
     table = output / f"{name}_table.cc"
     table.write_text(emit.table(library, interface))
     (output / f"{name}_trampolines.S").write_text(emit.trampolines(library, interface, target))
+    (output / f"{name}_check.h").write_text(header_check.header(library, interface))
     listing = {"version": interface.version, "functions": interface.functions}
     (output / f"{name}.json").write_text(json.dumps(listing, indent=1))
     read = (file.replace(" ", "\\ ") for file in sorted(interface.files))

@@ -24,6 +24,7 @@ LIBRARIES = [
             "cuGetErrorName": StandIn("write_text<name_of, CUDA_ERROR_INVALID_VALUE, nullptr>"),
             "cuGetErrorString": StandIn("write_text<describe, CUDA_ERROR_INVALID_VALUE, nullptr>"),
         },
+        serves_every_release=True,
         outlives_exit=True,
     ),
     Description(
@@ -41,6 +42,7 @@ LIBRARIES = [
             "nvmlSystemGet(Driver|NVML)Version": StandIn("fail_with_no_text"),
             "nvmlErrorString": d.ERROR_TEXT,
         },
+        serves_every_release=True,
         outlives_exit=True,
     ),
     Description(
@@ -76,6 +78,7 @@ LIBRARIES = [
         "CUBLAS_STATUS_NOT_INITIALIZED",
         "CUBLAS_STATUS_NOT_SUPPORTED",
         version="CUBLAS_VER_MAJOR CUBLAS_VER_MINOR",
+        after_version="cublasGetAtomicsMode",
         passes=("cublas.h",),
         values=("void", "int", "float", "double", "cuComplex", "cuDoubleComplex"),
         stand_ins={
@@ -95,6 +98,7 @@ LIBRARIES = [
         "CUBLAS_STATUS_NOT_INITIALIZED",
         "CUBLAS_STATUS_NOT_SUPPORTED",
         version="CUBLAS_VER_MAJOR CUBLAS_VER_MINOR",
+        after_version="cublasGetAtomicsMode",
         values=("unsigned",),
         stand_ins={
             "cublasLtGetProperty": d.VERSION_IN_SECOND,
@@ -111,6 +115,7 @@ LIBRARIES = [
         "CUDNN_STATUS_NOT_INITIALIZED",
         "CUDNN_STATUS_NOT_SUPPORTED",
         version="CUDNN_MAJOR CUDNN_MINOR",
+        after_version="cudnnGetCudartVersion",
         stand_ins={
             "cudnnGetProperty": d.VERSION_IN_SECOND,
             "cudnnGet(Cudart|MaxDevice)?Version": d.RETURNS_VERSION,
@@ -126,6 +131,7 @@ LIBRARIES = [
         "CUFFT_SETUP_FAILED",
         "CUFFT_NOT_SUPPORTED",
         version="CUFFT_VER_MAJOR CUFFT_VER_MINOR",
+        after_version="cufftEstimateMany",
         stand_ins={"cufftGetVersion": d.VERSION_IN_FIRST, "cufftGetProperty": d.VERSION_IN_SECOND},
     ),
     Description(
@@ -137,6 +143,7 @@ LIBRARIES = [
         "CURAND_STATUS_VERSION_MISMATCH",
         not_on_cpu="CURAND_STATUS_ARCH_MISMATCH",
         version="CURAND_VER_MAJOR CURAND_VER_MINOR",
+        after_version="curandGetScrambleConstants64",
         stand_ins={
             "curandGetVersion": d.VERSION_IN_FIRST,
             "curandGetProperty": d.VERSION_IN_SECOND,
@@ -150,6 +157,7 @@ LIBRARIES = [
         "CUSOLVER_STATUS_NOT_INITIALIZED",
         "CUSOLVER_STATUS_NOT_SUPPORTED",
         version="CUSOLVER_VER_MAJOR CUSOLVER_VER_MINOR",
+        after_version="cusolverGetProperty",
         stand_ins={
             "cusolverGetVersion": d.VERSION_IN_FIRST,
             "cusolverGetProperty": d.VERSION_IN_SECOND,
@@ -163,6 +171,7 @@ LIBRARIES = [
         "CUSPARSE_STATUS_NOT_INITIALIZED",
         "CUSPARSE_STATUS_NOT_SUPPORTED",
         version="CUSPARSE_VER_MAJOR CUSPARSE_VER_MINOR",
+        after_version="cusparseGetProperty",
         values=(
             "cusparseMatrixType_t",
             "cusparseFillMode_t",
@@ -220,6 +229,7 @@ LIBRARIES = [
         "ncclSystemError",
         "ncclInvalidUsage",
         version="NCCL_MAJOR NCCL_MINOR",
+        after_version="ncclCommCuDevice",
         passes=("nccl.h NCCL_OS_LINUX",),
         values=("void", "int", "size_t", "ncclTeam_t"),
         stand_ins={

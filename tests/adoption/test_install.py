@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from copies import call, repository, settings_file
 from harness import CC, CUDA_DIRS, CUDNN, TESTS, fake, run
+from linking import renumbered
 from manual import ROOT, blocks
 
 ON_CPU = {"GPUSHIM_FALLBACK": "cpu", "GPUSHIM_POLICY": "override"}
@@ -87,6 +88,38 @@ def test_cmake_links_the_stubs_in_place_of_cudas(prefix, tmp_path):
     app = cmake(prefix, tmp_path, *blocks("docs/installing.md", "cmake"))
     assert run(app, env=ON_CPU).stdout == "22 28 49 64\n"
     assert "libcu" not in call("readelf", "--dynamic", app)
+
+
+@pytest.fixture
+def older_headers(tmp_path):
+    return renumbered(tmp_path / "older", "CUDART_VERSION", -1000)
+
+
+def test_pkg_config_refuses_the_headers_of_another_major(shared, older_headers, tmp_path):
+    source = TESTS / "stubs/programs/product.c"
+    options = [f"-I{older_headers}", *flags(shared, "gpushim-cudart", "gpushim-cublas")]
+    with pytest.raises(AssertionError, match="the cudart stub was built for CUDA"):
+        call(*CC, source, *options, cwd=tmp_path)
+
+
+def test_cmake_refuses_the_headers_of_another_major(shared, older_headers, tmp_path):
+    shutil.copy(ROOT / "examples/product.cc", tmp_path)
+    (script,) = blocks("docs/installing.md", "cmake")
+    with pytest.raises(AssertionError, match="the cudart stub was built for CUDA"):
+        cmake(shared, tmp_path, f"{script}\ninclude_directories({older_headers})")
+
+
+def test_cmake_takes_the_packages_of_pkg_config_beside_a_header_of_its_own(shared, tmp_path):
+    (tmp_path / "own.h").touch()
+    script = f"""cmake_minimum_required(VERSION 3.17)
+        project(app CXX)
+        set(ENV{{PKG_CONFIG_PATH}} {next(shared.glob("**/pkgconfig"))})
+        find_package(PkgConfig)
+        pkg_check_modules(stubs REQUIRED IMPORTED_TARGET gpushim-cudart gpushim-cublas)
+        add_executable(app {ROOT}/examples/product.cc)
+        target_compile_options(app PRIVATE -include own.h)
+        target_link_libraries(app PRIVATE PkgConfig::stubs)"""
+    assert run(cmake(shared, tmp_path, script), env=ON_CPU).stdout == "22 28 49 64\n"
 
 
 def test_cmake_links_c_and_knows_its_own_spellings(prefix, tmp_path):

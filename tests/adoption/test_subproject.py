@@ -2,12 +2,14 @@
 
 import shutil
 
+import pytest
 from copies import call, repository
 from harness import CUDA_DIRS, run
+from linking import renumbered
 from manual import ROOT, blocks
 
 
-def test_a_subproject_builds_only_what_is_used(tmp_path):
+def test_a_subproject_builds_only_what_is_used_and_checks_the_headers(tmp_path):
     upstream, app = repository(tmp_path / "upstream"), tmp_path / "app"
     (app / "subprojects").mkdir(parents=True)
     (wrap,) = blocks("docs/installing.md", "ini")
@@ -31,6 +33,13 @@ def test_a_subproject_builds_only_what_is_used(tmp_path):
     assert not made & {"shimctl", "gpushim-cpu.so", "cudnn_table.cc", "versions"}
 
     (app / "build/app").rename(tmp_path / "product")
+    older = renumbered(app / "older", "CUDART_VERSION", -1000)
+    script = (app / "meson.build").read_text()
+    (app / "meson.build").write_text(
+        script.replace("dependencies:", f"include_directories: '{older.name}', dependencies:")
+    )
+    with pytest.raises(AssertionError, match="the cudart stub was built for CUDA"):
+        call("ninja", "-C", "build", "app.p/product.cc.o", cwd=app)
     shutil.rmtree(app)
     moved = (tmp_path / "first").rename(tmp_path / "moved")
     variables = {"LD_LIBRARY_PATH": moved / "lib", "GPUSHIM_POLICY": "override"}

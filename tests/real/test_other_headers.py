@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from completeness import check_complete, declared
-from harness import CUDA_DIRS, TESTS, which
+from harness import BUILD, CC, CUDA_DIRS, TESTS, which
 from linking import ALL, lines, link, listing, stubs
 from material import install
 
@@ -44,6 +44,22 @@ def test_wheels(tmp_path, wheels, absent):
     assert {"nvmlInit", "nvmlInit_v2", "nvmlErrorString"} <= set(
         listing("nvml", tmp_path)["functions"]
     )
+
+
+@pytest.mark.parametrize("major", [11, 12])
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [("cudart", "cuda_runtime.h"), ("cublas", "cublas_v2.h"), ("cupti", "cupti.h")],
+)
+def test_a_host_compiles_only_with_headers_of_its_stubs_major(major, name, header):
+    is_same = listing(name)["version"].startswith(f"{major}.")
+    includes = [f"-I{root}/include" for root in wheel_roots(f"wheels-{major}")]
+    command = [*CC, "-fsyntax-only", *includes, f"-include{BUILD}/stubs/{name}_check.h", "-xc", "-"]
+    result = subprocess.run(
+        command, input=f"#include <{header}>", capture_output=True, text=True, check=False
+    )
+    assert (result.returncode == 0) == is_same
+    assert (f"the {name} stub was built for" in result.stderr) != is_same
 
 
 @pytest.mark.parametrize(("conda", "version"), [("cuda-10.1", "7.6"), ("cuda-11.2", "8.1")])

@@ -14,12 +14,15 @@ pkgconfig.generate(
   libraries: host_link_args,
 )
 foreach name : stubs.keys()
+  # One word, because CMake drops a repeated "-include". nvcc refuses that word as it does those of
+  # cuda_args, so it is left out where there are none, and nvcc can take the package's flags.
+  header_check = cuda_args == [] ? [] : '-include${includedir}/gpushim/' + name + '_check.h'
   pkgconfig.generate(
     name: 'gpushim-' + name,
     description: f'Links in place of NVIDIA\'s @name@, and opens that at the first call',
     libraries: ['-L${libdir}', '-lgpushim-' + name],
     requires: 'gpushim',
-    extra_cflags: cuda_args,
+    extra_cflags: [cuda_args, header_check],
   )
 endforeach
 
