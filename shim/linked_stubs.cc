@@ -4,6 +4,7 @@
 
 #include "loader/catalog/releases.hpp"
 #include "loader/os/os.hpp"
+#include "loader/text/strings.hpp"
 
 namespace gpushim::shim {
 namespace {
@@ -19,6 +20,17 @@ gpushim_stub** link_to(const gpushim_stub* stub) {
   return link;
 }
 
+/// The newest release in the names of a stub's functions: 13.2 for __nvJitLinkCreate_13_2. It may
+/// differ from the stub's `version`, which is that of the toolkit's other headers.
+Version newest_stamp(const gpushim_stub& stub) {
+  Version newest;
+  for (std::size_t index = 0; index < stub.count; ++index) {
+    const auto name = trim(stub.names + stub.functions[index].name, "_");
+    newest = std::max(newest, Version::leading(replace_all(after(name, "_"), "_", ".")));
+  }
+  return newest;
+}
+
 }  // namespace
 
 void for_each_stub(const std::function<void(gpushim_stub&)>& visit) {
@@ -28,7 +40,10 @@ void for_each_stub(const std::function<void(gpushim_stub&)>& visit) {
 
 Request request_of(const gpushim_stub& stub) {
   const auto library = library_named(stub.library).value_or(Library::driver);
-  return {library, abi_of_version(library, Version::leading(stub.version))};
+  // nvJitLink's header sends every call to a stamped function, which no earlier release has.
+  const auto stamp = library == Library::nvjitlink ? newest_stamp(stub) : Version{};
+  const auto version = stamp.empty() ? Version::leading(stub.version) : stamp;
+  return {library, abi_of_version(library, version), stamp};
 }
 
 LinkedStubs linked_stubs() {

@@ -12,7 +12,8 @@ namespace gpushim::shim {
 /// `visit` runs under the state's lock.
 void for_each_stub(const std::function<void(gpushim_stub&)>& visit);
 
-/// The ABI that a stub's headers describe, and no minimum version, as with a direct link.
+/// The ABI that a stub's headers describe. As with a direct link there is no minimum version, but
+/// for the minor release that nvJitLink's functions are stamped with.
 loader::Request request_of(const gpushim_stub& stub);
 
 struct LinkedStubs {

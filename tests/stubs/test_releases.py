@@ -2,10 +2,11 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
-from harness import BUILD, CC
-from linking import CXX, INCLUDES, listing, renumbered
+from harness import BUILD, CC, TESTS, WINDOWS, fake, native, run
+from linking import CXX, INCLUDES, NOTHING, link, listing, renumbered, stubs
 
 # For each stub: the header that a host includes, and the macro that has its release.
 VERSIONS = {
@@ -77,3 +78,51 @@ def test_the_driver_serves_the_headers_of_any_release(tmp_path):
         compiled("#include <cuda.h>", "-fsyntax-only", f"-I{older}", check_of("driver")).returncode
         == 0
     )
+
+
+JIT_LINK = ("libnvJitLink.so.13", "nvJitLink_130_0.dll")
+JIT_LINK_HEADER = """
+extern "C" {
+typedef enum { NVJITLINK_SUCCESS, NVJITLINK_ERROR_INTERNAL = 6 } nvJitLinkResult;
+nvJitLinkResult __nvJitLinkComplete_13_2(void);
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def stamped_host(tmp_path_factory):
+    """Its status is the library's answer. As wheels allow, its other headers are CUDA 13.0's."""
+    libgpushim = stubs()
+    listing("cudart")  # So there are trampolines for this target.
+    folder = tmp_path_factory.mktemp("stamped")
+    (folder / "cuda_runtime_api.h").write_text("#define CUDART_VERSION 13000\n")
+    (folder / "nvJitLink.h").write_text(JIT_LINK_HEADER)
+    (folder / "host.cc").write_text(
+        '#include "nvJitLink.h"\nint main() { return __nvJitLinkComplete_13_2(); }'
+    )
+    machine = subprocess.check_output([*CC, "-dumpmachine"], text=True).split("-")[0]
+    command = [sys.executable, TESTS.parent / "stubs/generator/generate.py", f"--include={folder}"]
+    command += ["--library=nvjitlink", f"--target={machine}_{'pe' if WINDOWS else 'elf'}"]
+    subprocess.run([*command, f"--output={folder}", "--", *CXX], check=True)
+    stub = [folder / "nvjitlink_table.cc", folder / "nvjitlink_trampolines.S"]
+    includes = [f"-iquote{TESTS.parent}", f"-iquote{folder}"]
+    stub[0].write_text(stub[0].read_text().replace("<nvJitLink.h>", '"nvJitLink.h"'))
+    return link(folder / "host.cc", folder / "host", *includes, *stub, *libgpushim)
+
+
+def jit_link(folder, minor):
+    fake(folder, JIT_LINK, 40 + minor, EXPORTS=f"__nvJitLinkComplete_13_{minor}")
+    return folder
+
+
+def searching(*folders):
+    return NOTHING | {"GPUSHIM_PATH": (";" if WINDOWS else ":").join(map(native, folders))}
+
+
+def test_a_stub_takes_a_library_that_has_its_stamped_functions(stamped_host, tmp_path):
+    older, fitting = jit_link(tmp_path / "older", 0), jit_link(tmp_path / "fitting", 2)
+    assert (
+        "constructor of 40"
+        not in run(stamped_host, env=searching(older, fitting), status=42).stderr
+    )
+    assert "13.2 or newer is needed" in run(stamped_host, env=searching(older), status=6).stderr
