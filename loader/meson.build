@@ -1,5 +1,6 @@
 loader_sources = files(
   'catalog/file_names.cc',
+  'catalog/gpus.cc',
   'catalog/layouts.cc',
   'catalog/libraries.cc',
   'catalog/releases.cc',
@@ -30,6 +31,9 @@ loader_sources = files(
   'machine/system_loader.cc',
   'open/dso_loader.cc',
   'open/log.cc',
+  'open/usable_gpu.cc',
+  'os/owners.cc',
+  f'os/unloading_@os_name@.cc',
   'request.cc',
   'resolve.cc',
   'search/driver_host.cc',

@@ -29,17 +29,19 @@ enum class Reason : std::uint8_t {
   cpu_only_build,
   broken_package,
   bad_setting,
+  out_of_resources,  ///< No descriptor or no memory. It may pass, so it must not be remembered.
 };
 
 constexpr std::string_view name_of(Reason reason) {
   constexpr auto names = std::to_array<std::string_view>({
-      "not-installed",   "wrong-version",    "not-searched",    "renamed",
-      "damaged",         "wrong-platform",   "link-stub",       "missing-dependency",
-      "mixed-install",   "wrong-cuda-build", "older-copy-wins", "no-driver",
-      "driver-too-old",  "driver-mismatch",  "no-gpu",          "devices-hidden",
-      "gpu-unsupported", "cpu-only-build",   "broken-package",  "bad-setting",
+      "not-installed",    "wrong-version",    "not-searched",    "renamed",
+      "damaged",          "wrong-platform",   "link-stub",       "missing-dependency",
+      "mixed-install",    "wrong-cuda-build", "older-copy-wins", "no-driver",
+      "driver-too-old",   "driver-mismatch",  "no-gpu",          "devices-hidden",
+      "gpu-unsupported",  "cpu-only-build",   "broken-package",  "bad-setting",
+      "out-of-resources",
   });
-  static_assert(names.size() == static_cast<std::size_t>(Reason::bad_setting) + 1);
+  static_assert(names.size() == static_cast<std::size_t>(Reason::out_of_resources) + 1);
   return names[static_cast<std::size_t>(reason)];
 }
 

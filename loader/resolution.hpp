@@ -1,6 +1,7 @@
 // The loader's answer, as records. Text and JSON are made from these at the edges.
 #pragma once
 
+#include "loader/catalog/gpus.hpp"
 #include "loader/reason.hpp"
 #include "loader/search/places.hpp"
 
@@ -56,7 +57,8 @@ struct Resolution {
   std::vector<Entry> entries;
   /// Opened ahead of the entries when it is found, whether it was asked for or not.
   Entry driver;
-  Version release;  ///< The CUDA release of the set, as exactly as it is known; may be empty.
+  Version release;        ///< The CUDA release of the set, as exactly as it is known; may be empty.
+  std::vector<Gpu> gpus;  ///< Those that limited the release, as far as they are known.
   std::vector<Source> policy;      ///< Without `pin` and `loaded`.
   std::vector<PlaceTried> places;  ///< Only when the query asks for them.
 };

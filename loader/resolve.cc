@@ -4,6 +4,8 @@
 
 #include "loader/choose/release.hpp"
 #include "loader/choose/set.hpp"
+#include "loader/search/driver_host.hpp"
+#include "loader/text/format.hpp"
 
 namespace gpushim::loader {
 namespace {
@@ -22,7 +24,7 @@ std::vector<PlaceTried> list_places(Candidates& candidates) {
     for (auto place : candidates.search.places.of(source)) {
       const bool is_searched = place.holds != Place::Holds::nothing;
       if (is_searched && survey.files.list(place.folder) == nullptr)
-        place.note = "cannot be listed: permission denied";
+        place.note = text("cannot be listed: {}", survey.why_unreadable());
       const auto count = is_searched ? survey.named_files(place.folder).size() : 0;
       tried.push_back({std::move(place), count});
     }
@@ -36,6 +38,12 @@ Version release_of(const std::vector<Entry>& entries, const Series& series) {
     if (entry.library == Library::cudart && entry.choice) return entry.choice->version.first(2);
   }
   return compatibility_family(series);
+}
+
+/// A search that could not read every file proves nothing: the best copy may be among those.
+void withdraw(Entry& entry, const std::string& shortage) {
+  const Problem miss{Reason::out_of_resources, text("it could not be looked for: {}", shortage)};
+  entry = {entry.library, entry.file, {}, miss, {}, {}};
 }
 
 }  // namespace
@@ -58,11 +66,19 @@ Resolution resolve(const Machine& machine, const Settings& settings, const Query
   const bool only_drivers = std::ranges::all_of(requests, [](const Request& request) {
     return info(request.library).ships == Ships::with_driver;
   });
+  if (!only_drivers) {
+    evidence.gpus = query.gpus.empty() ? listed_gpus(evidence.candidates.survey) : query.gpus;
+    resolution.gpus = evidence.gpus;
+  }
   auto judge =
       only_drivers ? any_release : choose_release(evidence, requests, query.requests.empty());
   resolution.entries = choose_set(evidence, judge, requests);
   resolution.release = release_of(resolution.entries, judge.series());
   if (query.extent == Extent::every_place) resolution.places = list_places(evidence.candidates);
+  if (const auto shortage = machine.file_system->shortage(); !shortage.empty()) {
+    withdraw(resolution.driver, shortage);
+    for (auto& entry : resolution.entries) withdraw(entry, shortage);
+  }
   return resolution;
 }
 

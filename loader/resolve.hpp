@@ -19,8 +19,14 @@ struct Query {
   Extent extent = Extent::every_candidate;
   /// Real files that passed inspection but that the system then refused, with its words.
   std::map<std::string, Problem> refused = {};
+  /// As the driver has reported them, if it was asked. Otherwise the kernel's list counts.
+  std::vector<Gpu> gpus = {};
+  /// The libraries are to work on a GPU, so opening them logs a driver that cannot be loaded.
+  bool needs_driver = false;
 };
 
+/// Where the process ran short of descriptors or memory, every entry is a miss with the reason
+/// `out_of_resources`.
 Resolution resolve(const Machine& machine, const Settings& settings, const Query& query);
 
 }  // namespace gpushim::loader

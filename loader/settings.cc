@@ -27,6 +27,14 @@ Parsed<Choice> parse_choice(std::string_view typed, std::span<const std::string_
   return {{}, text("'{}' is not one of {}", word.substr(0, 200), join(valid, ", "))};
 }
 
+Parsed<std::uint32_t> parse_seconds(std::string_view typed) {
+  constexpr std::uint32_t most = 3600;
+  const auto word = unquote(typed);
+  const auto number = Version::parse(word).value_or(Version{});
+  if (number.size() == 1 && number[0] >= 1 && number[0] <= most) return {number[0], {}};
+  return {{}, text("'{}' is not a whole number from 1 to {}", word.substr(0, 200), most)};
+}
+
 std::string absolute(std::string_view typed, const Machine& machine) {
   auto path = machine.environment.expand(unquote(typed));
   // No shell expands a tilde inside quotes, and neither does a file of variables.
@@ -48,7 +56,8 @@ std::string misspelling(std::string_view key) {
     return "no such variable; set GPUSHIM_PATH for a toolkit, or GPUSHIM_DRIVER_PATH for the "
            "driver";
   }
-  std::vector<std::string> keys{"PATH", "POLICY", "CUDA", "FALLBACK", "LOG", "LOG_FILE"};
+  std::vector<std::string> keys{"PATH", "POLICY",   "CUDA",         "FALLBACK",
+                                "LOG",  "LOG_FILE", "PROBE_SECONDS"};
   for (const auto& library : libraries()) keys.push_back(upper(library.name) + "_PATH");
   const auto guess = closest(key, keys);
   if (guess.empty() || guess.front() != upper(key).front()) return {};
@@ -62,6 +71,7 @@ std::string apply(std::string_view key, std::string_view value, const Machine& m
   if (key == "CUDA") return assign(parse_release(value), settings.cuda);
   if (key == "FALLBACK") return assign(parse_fallback(value), settings.fallback);
   if (key == "LOG") return assign(parse_choice<LogLevel>(value, level_names), settings.log_level);
+  if (key == "PROBE_SECONDS") return assign(parse_seconds(value), settings.probe_seconds);
   if (key == "LOG_FILE") {
     settings.log_file = absolute(value, machine);
     return {};

@@ -46,6 +46,8 @@ struct Settings {
   Fallback fallback = Fallback::no_device;
   LogLevel log_level = LogLevel::info;
   std::string log_file;
+  /// How long shimctl waits for the driver. cuInit takes seconds for each GPU that is asleep.
+  std::uint32_t probe_seconds = 45;
   bool use_environment = true;
   /// One sentence for each variable with a wrong value. Such a variable has no effect.
   std::vector<std::string> complaints;

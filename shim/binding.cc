@@ -20,7 +20,8 @@ namespace {
 using namespace loader;
 
 /// What became of a library. It is decided once, for every stub of that ABI, so that a process
-/// never has some calls forwarded and others refused for want of the library.
+/// never has some calls forwarded and others refused for want of the library. A shortage of
+/// descriptors or memory decides nothing, and leaves no binding.
 struct Binding {
   Request request;
   void* handle;
@@ -33,8 +34,7 @@ struct Binding {
   [[nodiscard]] bool is_missing() const { return handle == nullptr && on_cpu == nullptr; }
 
   gpushim_function find(const gpushim_stub& stub, const char* name) const {
-    if (on_cpu != nullptr)
-      return serves(*on_cpu, stub) ? on_cpu->find(stub.library, name) : nullptr;
+    if (on_cpu != nullptr) return on_cpu->find(stub.library, name);
     return reinterpret_cast<gpushim_function>(os::find_symbol(handle, name));
   }
 };
@@ -89,15 +89,31 @@ void end_latest_library() {
   });
 }
 
-Binding open_for(const gpushim_stub& stub) {
-  const auto context = current_context(&stub);
+/// What the library's error-string function says of the status for a missing library.
+std::string diagnosis_of(const gpushim_stub& stub, std::string_view cause) {
+  return printable(text("{}: gpushim {}", stub.name_of(stub.missing), cause));
+}
+
+/// The module, if the fallback sends this process's calls there.
+const cpu::Module* apply_fallback(const Context& context) try {
   if (context.settings.fallback == Fallback::abort) {
     if (const auto cause = why_no_gpu(context); !cause.empty()) abort_without_gpu(context, cause);
   }
+  return cpu_back_end(context);
+} catch (const Shortage& shortage) {
+  const auto cause =
+      text("could not decide on the fallback, and will try again. {}", shortage.what());
+  context.log.write_once(LogLevel::warn, "gpushim " + cause);
+  throw Shortage(cause);
+}
+
+Binding open_for(const gpushim_stub& stub) {
+  const auto context = current_context(&stub);
   const auto request = request_of(stub);
-  if (const auto* module = cpu_back_end(context))
+  if (const auto* module = apply_fallback(context))
     return {request, nullptr, "The CPU back end", {}, context.log, false, module};
-  const Query query{{request}, {}, Version::leading(stub.cuda).first(1)};
+  Query query{{request}, {}, Version::leading(stub.cuda).first(1)};
+  query.needs_driver = computes_on_gpu(request.library);
   const auto [entry, handle] =
       open_libraries(context.machine, context.settings, query, context.log).front();
   Binding binding{request, handle, {}, {}, context.log, false};
@@ -106,8 +122,9 @@ Binding open_for(const gpushim_stub& stub) {
     binding.ends_at_exit = entry.choice->source != Source::loaded && stub.outlives_exit == 0;
   } else if (entry.miss) {
     const auto cause = text("could not load {}: {}", entry.file, entry.miss->detail);
+    if (entry.miss->reason == Reason::out_of_resources) throw Shortage(cause);
     if (context.settings.fallback == Fallback::abort) abort_without_gpu(context, cause);
-    binding.diagnosis = printable(text("{}: gpushim {}", stub.name_of(stub.missing), cause));
+    binding.diagnosis = diagnosis_of(stub, cause);
   }
   return binding;
 }
@@ -139,12 +156,17 @@ void intercept_last_error(const Request& request) {
   });
 }
 
+void list_as_missing(const char* name) {
+  const os::StateLock lock;
+  auto& missing = state().missing_symbols;
+  if (std::ranges::count(missing, name) == 0) missing.emplace_back(name);
+}
+
 void note_missing(Binding& binding, const char* name, bool is_silent) {
+  list_as_missing(name);
   {
     const os::StateLock lock;
     binding.lacks_symbol = true;
-    auto& missing = state().missing_symbols;
-    if (std::ranges::count(missing, name) == 0) missing.emplace_back(name);
   }
   if (!binding.is_missing()) {
     intercept_last_error(binding.request);
@@ -157,9 +179,30 @@ void note_missing(Binding& binding, const char* name, bool is_silent) {
   }
 }
 
+/// Has the stub's stand-ins fail as they do when the library is missing.
+void fail_as_missing(gpushim_stub& stub, const char* diagnosis) {
+  const os::StateLock lock;
+  publish(stub.status, stub.missing);
+  publish(stub.diagnosis, diagnosis);
+}
+
+/// One binding serves stubs of several CUDA majors where the file name does, as cuRAND's does. So
+/// each stub is checked against the CPU back end by itself.
+bool refuse_other_abi(gpushim_stub& stub, std::size_t index, const Binding& binding) {
+  const auto cause = binding.on_cpu != nullptr ? why_not_served(*binding.on_cpu, stub) : "";
+  if (cause.empty()) return false;
+  const auto failure = text("cannot run {}'s calls: {}", stub.library, cause);
+  binding.log.write_once(LogLevel::warn, "gpushim " + failure);
+  list_as_missing(stub.names + stub.functions[index].name);
+  fail_as_missing(stub, kept(diagnosis_of(stub, failure)));
+  publish(stub.slots[index], stub.stand_in(index));
+  return true;
+}
+
 void bind(gpushim_stub& stub, std::size_t index) {
   gpushim_stub_arrive(&stub);  // A host's constructor may have run before the stub's.
   Binding& binding = binding_of(stub);
+  if (refuse_other_abi(stub, index, binding)) return;
   const auto [name_offset, role] = stub.functions[index];
   const char* name = stub.names + name_offset;
   gpushim_function real = nullptr;
@@ -174,7 +217,7 @@ void bind(gpushim_stub& stub, std::size_t index) {
   if (binding.has_ended) return end_stub(stub);
   const int lacking = binding.on_cpu != nullptr ? stub.not_on_cpu : stub.unsupported;
   publish(stub.status, binding.is_missing() ? stub.missing : lacking);
-  if (binding.is_missing()) publish(stub.diagnosis, binding.diagnosis.c_str());
+  publish(stub.diagnosis, binding.diagnosis.c_str());
   publish(stub.reals[index], real);
   const bool needs_stand_in = real == nullptr || role == GPUSHIM_STUB_WRAPPED ||
                               (role == GPUSHIM_STUB_LAST_ERROR && binding.lacks_symbol);
@@ -187,12 +230,20 @@ void bind(gpushim_stub& stub, std::size_t index) {
 using namespace gpushim::shim;
 
 gpushim_function gpushim_stub_bind(gpushim_stub* stub, size_t index) {
+  const char* diagnosis = "gpushim ran out of memory";
   const auto status = at_boundary([&] {
-    bind(*stub, index);
-    return GPUSHIM_OK;
+    try {
+      bind(*stub, index);
+      return GPUSHIM_OK;
+    } catch (const Shortage& shortage) {
+      diagnosis = kept(diagnosis_of(*stub, shortage.what()));
+      throw;
+    }
   });
-  // Out of memory: this call fails, and the next one tries again.
-  return status == GPUSHIM_OK ? std::atomic_ref(stub->slots[index]).load() : stub->stand_in(index);
+  if (status == GPUSHIM_OK) return std::atomic_ref(stub->slots[index]).load();
+  // This call fails. The slot stays empty, so the next one tries again.
+  fail_as_missing(*stub, diagnosis);
+  return stub->stand_in(index);
 }
 
 int* gpushim_stub_last_error(const gpushim_stub* stub) {

@@ -1,6 +1,7 @@
 #include "shim/boundary.hpp"
 
 #include <array>
+#include <set>
 
 namespace gpushim::shim {
 namespace {
@@ -19,6 +20,14 @@ gpushim_status fail(gpushim_status status, std::string_view message) noexcept {
   std::copy_n(message.begin(), length, last_error.begin());
   last_error[length] = '\0';
   return status;
+}
+
+const char* kept(std::string_view text) {
+  static constinit std::set<std::string, std::less<>>* texts = nullptr;
+  const loader::os::StateLock lock;
+  if (texts == nullptr) texts = new std::set<std::string, std::less<>>;
+  const auto known = texts->find(text);
+  return (known != texts->end() ? known : texts->emplace(text).first)->c_str();
 }
 
 }  // namespace gpushim::shim

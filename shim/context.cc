@@ -11,15 +11,18 @@ using loader::LogLevel;
 // Made on first use and never destroyed, so hosts may call us before main and after it.
 constinit HostSettings* host_settings = nullptr;
 
-loader::Log::Sink sink_of(const HostSettings& host) {
-  if (host.callback == nullptr) return {};
-  return [callback = host.callback, context = host.callback_context](LogLevel level,
-                                                                     const std::string& message) {
-    try {
-      callback(static_cast<gpushim_log_level>(level), message.c_str(), context);
-    } catch (...) {  // NOLINT(bugprone-empty-catch): a failed log line must not fail the load.
-    }
-  };
+/// A log may be kept for the life of the process, so each line looks the callback up afresh.
+bool call_host(LogLevel level, const std::string& message) {
+  LogCallback callback;
+  change_settings([&](const HostSettings& host) { callback = host.callback; });
+  if (callback.function == nullptr) return false;
+  const loader::os::Owners::Hold hold(callback.owners);
+  if (!callback.owners.are_loaded()) return false;
+  try {
+    callback.function(static_cast<gpushim_log_level>(level), message.c_str(), callback.context);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a failed log line must not fail the load.
+  }
+  return true;
 }
 
 }  // namespace
@@ -37,7 +40,7 @@ Context current_context(const void* embedder) {
   auto machine = loader::live_machine(host.python.empty() ? embedder : nullptr);
   if (!host.python.empty()) machine.process.executable = host.python;
   auto settings = loader::with_environment(host.settings, machine);
-  loader::Log log(settings, sink_of(host));
+  loader::Log log(settings, call_host);
   for (const auto& complaint : settings.complaints)
     log.write_once(LogLevel::warn, "Ignoring " + complaint);
   if (machine.process.privileged) {

@@ -4,6 +4,7 @@
 #include <gpushim/gpushim.h>
 
 #include "loader/open/log.hpp"
+#include "loader/os/owners.hpp"
 
 #ifdef _MSC_VER
 #include <intrin.h>
@@ -15,11 +16,16 @@
 
 namespace gpushim::shim {
 
+struct LogCallback {
+  gpushim_log_callback function = nullptr;
+  void* context = nullptr;
+  loader::os::Owners owners;
+};
+
 struct HostSettings {
   loader::Settings settings;
   std::string python;  ///< Stands in for the process's executable, unless it is empty.
-  gpushim_log_callback callback = nullptr;
-  void* callback_context = nullptr;
+  LogCallback callback;
 };
 
 /// `change` runs under the state's lock.

@@ -1,6 +1,6 @@
 #include "shim/cpu_back_end.hpp"
 
-#include <map>
+#include <algorithm>
 #include <memory>
 
 #include "loader/formats/binary.hpp"
@@ -12,6 +12,8 @@
 #include "shim/decision.hpp"
 #include "shim/installation.h"
 #include "shim/linked_stubs.hpp"
+#include "shim/registrations.hpp"
+#include "shim/twins.hpp"
 
 namespace gpushim::shim {
 namespace {
@@ -24,7 +26,6 @@ struct Decision {
   Log log;
 };
 constinit const Decision* decision = nullptr;
-constinit std::map<const void*, cpu::Twin>* twins = nullptr;
 
 const Decision* decided() {
   const os::StateLock lock;
@@ -33,24 +34,26 @@ const Decision* decided() {
 
 void warn_once(const char* message) noexcept {
   at_boundary([&] {
-    decided()->log.write_once(LogLevel::warn, message);
+    const auto* made = decided();
+    // The module may have something to say as it starts, before the decision is published.
+    (made != nullptr ? made->log : current_context(nullptr).log)
+        .write_once(LogLevel::warn, message);
     return GPUSHIM_OK;
   });
 }
 
 const char* status_name(const char* library, int status) noexcept {
-  const char* name = "unrecognized error code";
-  for_each_stub([&name, wanted = std::pair(library, status)](const gpushim_stub& stub) {
-    if (std::string_view(wanted.first) == stub.library) name = stub.name_of(wanted.second);
+  const char* lasting = "unrecognized error code";
+  at_boundary([&] {
+    // The name is copied, as the stub that knows it may be in a plug-in.
+    std::string name;
+    for_each_stub([&](const gpushim_stub& stub) {
+      if (name.empty() && std::string_view(library) == stub.library) name = stub.name_of(status);
+    });
+    if (!name.empty()) lasting = kept(name);
+    return GPUSHIM_OK;
   });
-  return name;
-}
-
-cpu::Twin twin_of(const void* kernel) noexcept {
-  const os::StateLock lock;
-  if (twins == nullptr) return {};
-  const auto known = twins->find(kernel);
-  return known == twins->end() ? cpu::Twin{} : known->second;
+  return lasting;
 }
 
 /// Relative to the file that holds this code, so that an installed tree can be moved.
@@ -72,6 +75,8 @@ Parsed<std::string> find_module() {
   for (const auto& place : places) {
     const auto path = files.resolve(files.join(place, name)).path;
     const auto bytes = files.open(files.join(place, name));
+    if (const auto shortage = machine.file_system->shortage(); !shortage.empty())
+      throw Shortage(text("The CPU back end could not be looked for: {}.", shortage));
     if (!bytes) continue;
     const auto damage = read_binary(*bytes).damage;
     if (damage.empty()) return {path, {}};
@@ -84,21 +89,37 @@ Parsed<std::string> find_module() {
 Parsed<const cpu::Module*> open_module() {
   const auto path = find_module();
   if (!path.value) return {{}, path.error};
-  const auto [handle, error] = os::open_library(*path.value);
+  const auto [handle, error, may_pass] = os::open_library(*path.value);
+  if (may_pass) throw Shortage(text("The CPU back end could not be opened: {}.", error));
   if (handle == nullptr) return {{}, text("{} cannot be opened: {}", *path.value, error)};
   auto* entry = reinterpret_cast<decltype(&gpushim_cpu_module)>(
       os::find_symbol(handle, "gpushim_cpu_module"));
   if (entry == nullptr || std::string_view(entry()->version) != GPUSHIM_VERSION)
     return {{}, text("{} is not of gpushim " GPUSHIM_VERSION, *path.value)};
   const auto* module = entry();
+  const auto built_for = module->major_version("cudart");
   const auto cuda = linked_stubs().cuda;
-  if (const auto built_for = module->major_version("cudart");
-      !cuda.empty() && cuda[0] != built_for) {
-    return {
-        {},
-        text("{} was built for CUDA {}, and this program for {}", *path.value, built_for, cuda[0])};
-  }
-  return {module, {}};
+  bool serves_any = cuda.empty();
+  for_each_stub([&](const gpushim_stub& stub) {
+    serves_any = serves_any || Version::leading(stub.cuda)[0] == built_for;
+  });
+  if (serves_any) return {module, {}};
+  return {
+      {},
+      text("{} was built for CUDA {}, and this program for {}", *path.value, built_for, cuda[0])};
+}
+
+/// Empty where every kernel that the program has registered so far has a twin.
+std::string about_kernels() {
+  const auto kernels = pending_kernels();
+  const auto orphans = std::ranges::count_if(
+      kernels, [](const void* kernel) { return twin_of(kernel).function == nullptr; });
+  if (orphans == 0) return {};
+  return text(
+      " {} of this program's {} {} no CPU code so far, and will fail if launched; a program that "
+      "has a CPU path of its own is better off without this fallback.",
+      orphans, kernels.size() == 1 ? "1 kernel" : text("{} kernels", kernels.size()),
+      orphans == 1 ? "has" : "have");
 }
 
 }  // namespace
@@ -107,37 +128,51 @@ const cpu::Module* cpu_back_end(const Context& context) {
   if (const auto* made = decided()) return made->module;
   auto made = std::make_unique<Decision>(Decision{nullptr, {}, context.log});
   std::string announcement;
-  if (context.settings.fallback == Fallback::cpu) made->cause = printable(why_no_device(context));
+  if (context.settings.fallback == Fallback::cpu) made->cause = printable(why_use_cpu(context));
   if (!made->cause.empty()) {
     const auto opened = open_module();
     made->module = opened.value.value_or(nullptr);
-    announcement =
-        opened.value
-            ? text("No usable GPU, so CUDA calls run on gpushim's CPU back end. {}", made->cause)
-            : text("No usable GPU, and no CPU back end to fall back on: {}. {}", opened.error,
-                   made->cause);
+    announcement = opened.value
+                       ? text("No usable GPU, so CUDA calls run on gpushim's CPU back end. {}{}",
+                              made->cause, about_kernels())
+                       : text("No usable GPU, and no CPU back end to fall back on: {}. {}",
+                              opened.error, made->cause);
   }
+  // With no lock held: the module registers fork handlers, and fork takes their lock before ours.
+  if (made->module != nullptr) made->module->start({warn_once, status_name, twin_of});
   {
     // Racing threads all get this far; the first is the one that counts.
     const os::StateLock lock;
     if (decision != nullptr) return decision->module;
-    if (made->module != nullptr) made->module->start({warn_once, status_name, twin_of});
     decision = made.release();
   }
   if (!announcement.empty()) context.log.write(LogLevel::warn, announcement);
   return decided()->module;
 }
 
-bool serves(const cpu::Module& module, const gpushim_stub& stub) {
-  return module.major_version(stub.library) == Version::leading(stub.version)[0] &&
-         module.major_version("cudart") == Version::leading(stub.cuda)[0];
+std::string why_not_served(const cpu::Module& module, const gpushim_stub& stub) {
+  const auto compare = [&](const char* library, std::string_view title, const char* version) {
+    const auto ours = module.major_version(library);
+    const auto theirs = Version::leading(version)[0];
+    if (ours == 0 || ours == theirs) return std::string();
+    return text("the CPU back end was built for {0} {1}, and the caller for {0} {2}", title, ours,
+                theirs);
+  };
+  if (module.major_version(stub.library) == 0) return {};
+  const auto cause = compare("cudart", "CUDA", stub.cuda);
+  return cause.empty() ? compare(stub.library, info(request_of(stub).library).title, stub.version)
+                       : cause;
 }
 
 std::string why_no_cpu_back_end() {
   if (const auto* made = decided()) {
     return made->module != nullptr ? "" : "it must be chosen before the first call to a stub";
   }
-  return find_module().error;
+  try {
+    return find_module().error;
+  } catch (const Shortage&) {
+    return {};  // The first call looks again.
+  }
 }
 
 }  // namespace gpushim::shim
@@ -156,14 +191,4 @@ int gpushim_on_cpu(const char** why) {
   });
   if (why != nullptr) *why = cause;
   return *cause != '\0' ? 1 : 0;
-}
-
-gpushim_status gpushim_register_twin(const void* kernel, gpushim_twin twin, void* context) {
-  return at_boundary([&] {
-    if (kernel == nullptr) return fail(GPUSHIM_INVALID_ARGUMENT, "the kernel is null");
-    const gpushim::loader::os::StateLock lock;
-    if (twins == nullptr) twins = new std::map<const void*, gpushim::cpu::Twin>;
-    (*twins)[kernel] = {twin, context};
-    return GPUSHIM_OK;
-  });
 }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <forward_list>
 
-#include "loader/catalog/releases.hpp"
+#include "loader/choose/candidates.hpp"
 #include "loader/open/dso_loader.hpp"
+#include "loader/open/usable_gpu.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/unicode.hpp"
 #include "shim/boundary.hpp"
@@ -17,89 +17,79 @@ namespace {
 
 using namespace loader;
 
-constexpr int cuda_error_no_device = 100;
-
-template <typename Function>
-Function* driver_function(void* driver, const char* name) {
-  return reinterpret_cast<Function*>(os::find_symbol(driver, name));
+/// The problem's sentence, unless it is one that may pass.
+std::string lasting(const Problem& problem) {
+  if (problem.reason == Reason::out_of_resources) throw Shortage(problem.detail);
+  return problem.detail;
 }
 
-std::string no_device(const Machine& machine) {
-  const auto* visible = machine.environment.find("CUDA_VISIBLE_DEVICES");
-  if (visible == nullptr) return "The NVIDIA driver is installed, but it finds no GPU.";
-  return text("The NVIDIA driver finds no GPU; CUDA_VISIBLE_DEVICES is '{}', which may hide them.",
-              *visible);
+/// What `shimctl run` has decided for this process: the cause for the CPU, or empty for the GPU. It
+/// has chosen the libraries to match, and it has seen whether the driver crashes or hangs.
+std::optional<std::string> decision_of_run() {
+  const auto answer = os::ask_audit_module();
+  if (answer.starts_with(decided_for_cpu)) return answer.substr(decided_for_cpu.size());
+  if (answer.starts_with(decided_for_gpu)) return "";
+  return std::nullopt;
 }
 
-/// Uses only documented driver functions, whose signatures have not changed since CUDA 6.
-std::string ask_driver(void* driver, const Choice& choice, const Version& cuda,
-                       const Machine& machine) {
-  auto* initialise = driver_function<int(unsigned)>(driver, "cuInit");
-  auto* count_devices = driver_function<int(int*)>(driver, "cuDeviceGetCount");
-  auto* get_version = driver_function<int(int*)>(driver, "cuDriverGetVersion");
-  if (initialise == nullptr || count_devices == nullptr || get_version == nullptr) {
-    return text("{} is not a working NVIDIA driver library.", choice.path);
-  }
-  int packed = 0;
-  if (get_version(&packed) == 0 && packed > 0) {
-    const auto supported = release_of_packed(static_cast<std::uint32_t>(packed));
-    if (!driver_supports(supported, cuda)) {
-      return text(
-          "The NVIDIA driver is too old: it runs CUDA {} at most, and this program needs {}.",
-          supported.str(), cuda.str());
-    }
-  }
-  int count = 0;
-  int status = initialise(0);
-  if (status == 0) status = count_devices(&count);
-  if (status == 0 && count > 0) return {};
-  if (status == 0 || status == cuda_error_no_device) return no_device(machine);
-  const char* meaning = nullptr;
-  if (auto* explain = driver_function<int(int, const char**)>(driver, "cuGetErrorString"))
-    explain(status, &meaning);
-  return text("The NVIDIA driver cannot start: {} (error {}).",
-              meaning != nullptr ? meaning : "unknown error", status);
-}
+struct Driver {
+  std::string why_unusable;
+  void* handle = nullptr;
+  DriverReport report = {};
+};
 
-/// The same sentence always has the same address, and lives as long as the process.
-const char* kept(const std::string& sentence) {
-  static constinit std::forward_list<std::string>* sentences = nullptr;
-  const os::StateLock lock;
-  if (sentences == nullptr) sentences = new std::forward_list<std::string>;
-  const auto known = std::ranges::find(*sentences, sentence);
-  return (known != sentences->end() ? *known : sentences->emplace_front(sentence)).c_str();
-}
-
-std::string why_no_driver(const Entry& driver) {
-  if (!driver.miss) return {};
-  if (driver.miss->reason == Reason::no_driver)
-    return text("No NVIDIA driver is installed ({} was not found).", driver.file);
-  return text("The NVIDIA driver cannot be used: {}.", driver.miss->detail);
-}
-
-std::string open_and_ask_driver(const Context& context) {
-  const auto [driver, handle] =
+Driver open_and_ask_driver(const Context& context, const Version& cuda) {
+  const auto [entry, handle] =
       open_libraries(context.machine, context.settings, {{{Library::driver}}}, context.log).front();
-  return driver.choice ? ask_driver(handle, *driver.choice, linked_stubs().cuda, context.machine)
-                       : why_no_driver(driver);
+  if (entry.miss) return {lasting(why_no_driver(entry.file, *entry.miss))};
+  Driver driver{{}, handle, ask_driver(handle, cuda)};
+  const auto path = entry.choice ? entry.choice->path : entry.file;
+  if (const auto problem = why_unusable(driver.report, path, cuda, context.machine.environment))
+    driver.why_unusable = lasting(*problem);
+  return driver;
+}
+
+/// Only for a program that links cudart's stub. Any other may have a runtime linked statically.
+std::string why_no_runtime(const Context& context, const LinkedStubs& linked,
+                           const Driver& driver) {
+  Query query{{}, {}, linked.cuda.first(1)};
+  std::ranges::copy_if(linked.requests, std::back_inserter(query.requests),
+                       [](const Request& request) { return request.library == Library::cudart; });
+  if (query.requests.empty() || has_gpu_context(driver.handle, driver.report)) return {};
+  if (Candidates(context.machine, context.settings).holds_gpu_library()) return {};
+  std::string cause;
+  for (const auto& request : std::vector(query.requests)) {
+    query.requests = {request};
+    const auto entry =
+        open_libraries(context.machine, context.settings, query, context.log).front().entry;
+    if (!entry.miss) return {};
+    cause = lasting(why_no_library(entry.file, *entry.miss));
+  }
+  return cause;
 }
 
 }  // namespace
 
-std::string why_no_device(const Context& context) {
+std::string why_use_cpu(const Context& context) {
+  if (auto cause = decision_of_run()) return *cause;
   const Query query{{{Library::driver}}, {}, {}, Extent::to_the_winner};
-  auto cause = why_no_driver(resolve(context.machine, context.settings, query).entries.front());
-  return cause.empty() ? open_and_ask_driver(context) : cause;
+  if (const auto found = resolve(context.machine, context.settings, query).driver; found.miss)
+    return lasting(why_no_driver(found.file, *found.miss));
+  const auto linked = linked_stubs();
+  const auto driver = open_and_ask_driver(context, linked.cuda);
+  return driver.why_unusable.empty() ? why_no_runtime(context, linked, driver)
+                                     : driver.why_unusable;
 }
 
 std::string why_no_gpu(const Context& context) {
-  if (auto cause = open_and_ask_driver(context); !cause.empty()) return cause;
+  if (auto cause = decision_of_run(); cause && !cause->empty()) return *cause;
   const auto linked = linked_stubs();
-  if (linked.requests.empty()) return {};
-  const Query query{linked.requests, {}, linked.cuda, Extent::to_the_winner};
+  const auto driver = open_and_ask_driver(context, linked.cuda);
+  if (!driver.why_unusable.empty() || linked.requests.empty()) return driver.why_unusable;
+  Query query{linked.requests, {}, linked.cuda, Extent::to_the_winner};
+  query.gpus = driver.report.gpus;
   for (const auto& entry : resolve(context.machine, context.settings, query).entries) {
-    if (entry.miss)
-      return text("There is a GPU, but {} cannot be loaded: {}.", entry.file, entry.miss->detail);
+    if (entry.miss) return lasting(why_no_library(entry.file, *entry.miss));
   }
   return {};
 }
@@ -107,7 +97,7 @@ std::string why_no_gpu(const Context& context) {
 void abort_without_gpu(const Context& context, const std::string& cause) {
   const auto message = text("No usable GPU, and the fallback is 'abort'. {}", cause);
   // The cause is printed whatever the log's level, and wherever else the log goes.
-  if (context.log.is_redirected()) context.log.write(LogLevel::warn, message);
+  context.log.write_redirected(LogLevel::warn, message);
   os::write_to_standard_error(text("gpushim: {}\n", printable(message)));
   // Not exit(): the host's destructors would call the stubs again, from inside this call.
   std::fflush(nullptr);
@@ -120,7 +110,11 @@ int gpushim_gpu_usable(const char** why_not) {
   using namespace gpushim::shim;
   const char* sentence = "gpushim ran out of memory.";
   at_boundary([&, caller = GPUSHIM_CALLER] {
-    sentence = kept(gpushim::loader::printable(why_no_gpu(current_context(caller))));
+    try {
+      sentence = kept(printable(why_no_gpu(current_context(caller))));
+    } catch (const Shortage& shortage) {
+      sentence = kept(printable(shortage.what()));
+    }
     return GPUSHIM_OK;
   });
   if (why_not != nullptr) *why_not = sentence;

@@ -7,12 +7,15 @@
 
 namespace gpushim::shim {
 
-/// Why there is no device, or no driver that is new enough for the linked stubs, as a sentence;
-/// empty when there are both. A missing driver is not logged.
-std::string why_no_device(const Context& context);
+// Both of these throw Shortage where the process lacks the descriptors or memory to find out.
+
+/// Why the fallback `cpu` applies, as a sentence; empty when it does not. It applies where the
+/// driver and its GPUs cannot serve the linked stubs, and where cudart cannot be loaded and nothing
+/// in the process uses the GPU. A missing driver is not logged.
+std::string why_use_cpu(const Context& context);
 
 /// Why no GPU is usable, as a sentence; empty when one is. It needs a driver that is new enough for
-/// the linked stubs, a device, and a library for each of those stubs.
+/// the linked stubs, a GPU that their CUDA release supports, and a library for each of them.
 std::string why_no_gpu(const Context& context);
 
 /// Prints the cause and ends the process.

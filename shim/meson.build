@@ -25,6 +25,7 @@ libgpushim = library(
     'linked_stubs.cc',
     'registrations.cc',
     'steering.cc',
+    'twins.cc',
   ),
   objects: loader_library.extract_all_objects(recursive: false),
   cpp_args: is_static ? [] : '-DGPUSHIM_BUILDING_SHARED',

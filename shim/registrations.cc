@@ -22,7 +22,7 @@ constexpr auto hook_names = std::to_array<const char*>(
      "__cudaRegisterFunction", "__cudaRegisterVar", "__cudaRegisterManagedVar",
      "__cudaRegisterHostVar", "__cudaRegisterTexture", "__cudaRegisterSurface",
      "__cudaRegisterUnifiedTable"});
-constexpr std::size_t register_binary = 0, unregister_binary = 1;
+constexpr std::size_t register_binary = 0, unregister_binary = 1, register_function = 3;
 using Hooks = std::array<gpushim_function, hook_names.size()>;
 
 /// A proxy points at one of these. Like the real handle, it leads first to the fat binary.
@@ -103,7 +103,27 @@ void record(const Call& call) {
   replay_pending();
 }
 
+/// Takes the place of __cudaRegisterFunction, with the place for the kernel as its handle.
+void note_kernel(void** place, const char* kernel, char* /*device_function*/, const char* /*name*/,
+                 int /*thread_limit*/, void* /*thread*/, void* /*block*/, void* /*block_size*/,
+                 void* /*grid_size*/, int* /*warp_size*/) {
+  *place = const_cast<char*>(kernel);
+}
+
 }  // namespace
+
+std::set<const void*> pending_kernels() {
+  std::set<const void*> kernels;
+  // The lock keeps each call's module loaded, and only that module can unpack the arguments.
+  const os::StateLock lock;
+  for (const auto& call : state().pending) {
+    if (call.hook != register_function) continue;
+    void* kernel = nullptr;
+    call.replay(call.arguments.data(), reinterpret_cast<gpushim_function>(note_kernel), &kernel);
+    kernels.insert(kernel);
+  }
+  return kernels;
+}
 
 void replay_registrations(const std::function<gpushim_function(const char*)>& find) {
   Hooks hooks{};

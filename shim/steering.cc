@@ -99,11 +99,11 @@ gpushim_status gpushim_set_fallback(const char* mode) {
 }
 
 void gpushim_set_log_callback(gpushim_log_callback callback, void* context) {
-  at_boundary([&] {
-    change_settings([&](HostSettings& host) {
-      host.callback = callback;
-      host.callback_context = context;
-    });
+  at_boundary([&, caller = GPUSHIM_CALLER] {
+    LogCallback registered{callback, context, {}};
+    if (callback != nullptr)
+      registered.owners = os::Owners({reinterpret_cast<const void*>(callback), context, caller});
+    change_settings([&](HostSettings& host) { host.callback = registered; });
     return GPUSHIM_OK;
   });
 }

@@ -23,6 +23,10 @@ native_only = pytest.mark.skipif(bool(WRAPPER), reason="needs the build machine'
 unsanitized = pytest.mark.skipif(
     SANITIZER != "none", reason="a sanitizer's runtime gets in the way"
 )
+with_back_end = pytest.mark.skipif(
+    not (BUILD / "shim/cpu" / ("gpushim-cpu.dll" if WINDOWS else "gpushim-cpu.so")).exists(),
+    reason="this build has no CPU back end",
+)
 
 Library = collections.namedtuple(
     "Library", "name path version source reason message loaded verdicts"

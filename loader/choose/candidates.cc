@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loader/catalog/gpus.hpp"
 #include "loader/catalog/releases.hpp"
 #include "loader/inspect/versions.hpp"
 
@@ -44,6 +45,12 @@ const Copy* Candidates::loaded(const Component& component, const Version& abi) {
     if (copy.abi == abi && !is_drop_in(*copy.binary)) return &copy;
   }
   return nullptr;
+}
+
+bool Candidates::holds_gpu_library() {
+  return std::ranges::any_of(libraries(), [&](const auto& library) {
+    return computes_on_gpu(library.id) && !of(library.id, Source::loaded).empty();
+  });
 }
 
 const std::vector<Candidate>& Candidates::beside_held_part(Library library) {

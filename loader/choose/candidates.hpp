@@ -29,6 +29,8 @@ class Candidates {
   [[nodiscard]] bool is_pinned(Library library) const { return settings.pins.contains(library); }
   /// The copy of a component with this ABI that the process already holds; null for none.
   const Copy* loaded(const Component& component, const Version& abi);
+  /// Whether the process holds a real library that computes on the GPU, such as cudart or cuBLAS.
+  bool holds_gpu_library();
   /// The cuBLAS beside a cuBLASLt that is pinned or loaded, wherever that is: no other will do.
   const std::vector<Candidate>& beside_held_part(Library library);
 

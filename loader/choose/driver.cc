@@ -41,11 +41,12 @@ std::optional<Problem> driver_mismatch(Survey& survey, const Copy& copy) {
   if (module.empty() || module == copy.version) return std::nullopt;
   auto detail = text("it is {}, but the kernel module is {}", copy.version.str(), module.str());
   if (module < copy.version && is_forward_compatible(survey, copy)) {
-    const auto models = gpu_models(survey);
-    const auto geforce = std::ranges::find_if(
-        models, [](const auto& m) { return contains(m, "GeForce") || contains(m, "TITAN"); });
-    if (geforce == models.end()) return std::nullopt;
-    detail += text(", and the {} does not support forward compatibility", *geforce);
+    const auto gpus = listed_gpus(survey);
+    const auto geforce = std::ranges::find_if(gpus, [](const Gpu& gpu) {
+      return contains(gpu.model, "GeForce") || contains(gpu.model, "TITAN");
+    });
+    if (geforce == gpus.end()) return std::nullopt;
+    detail += text(", and the {} does not support forward compatibility", geforce->model);
   }
   return Problem{Reason::driver_mismatch, detail};
 }

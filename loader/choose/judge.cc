@@ -48,6 +48,10 @@ bool Evidence::driver_runs(const Series& series) const {
   return !driver.older_than(driver_floor(series, candidates.survey.os));
 }
 
+bool Evidence::machine_runs(const Series& series) const {
+  return driver_runs(series) && why_too_old(gpus, series).empty();
+}
+
 const Candidate* Judge::best(const Request& request) {
   const auto known = std::ranges::find(best_, request, &decltype(best_)::value_type::first);
   if (known != best_.end()) return known->second;
@@ -137,7 +141,8 @@ std::optional<Problem> Judge::wrong_version(const Copy& copy, const Request& req
 }
 
 std::optional<Problem> Judge::too_new(const Copy& copy) {
-  if (evidence_->driver.empty() || ships(copy) == Ships::with_driver) return std::nullopt;
+  if (evidence_->driver.empty() && evidence_->gpus.empty()) return std::nullopt;
+  if (ships(copy) == Ships::with_driver) return std::nullopt;
   const auto build = ships(copy) == Ships::with_toolkit ? evidence_->candidates.home_of(copy)
                                                         : evidence_->candidates.build_of(copy);
   auto possible = series_of_release(build);
@@ -146,7 +151,12 @@ std::optional<Problem> Judge::too_new(const Copy& copy) {
     std::erase_if(possible,
                   [&](const Series& series) { return !series.first(1).agrees_with(build); });
   }
-  if (possible.empty() || evidence_->driver_runs(possible.back())) return std::nullopt;
+  if (possible.empty() || evidence_->machine_runs(possible.back())) return std::nullopt;
+  if (evidence_->driver_runs(possible.back())) {
+    // A compiler may be building for another machine's GPU.
+    if (!computes_on_gpu(copy.library())) return std::nullopt;
+    return Problem{Reason::gpu_unsupported, why_too_old(evidence_->gpus, possible.back())};
+  }
   const auto floor = driver_floor(possible.back(), evidence_->candidates.survey.os);
   const auto release = build.size() > 1 ? build : compatibility_family(possible.back());
   return Problem{Reason::driver_too_old, text("CUDA {} needs driver {}; this one is {}",

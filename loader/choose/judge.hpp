@@ -17,10 +17,13 @@ class Evidence {
   /// Whether a copy's name, imports and records allow it in a series.
   std::optional<Problem> misfit(const Copy& copy, const Series& series);
   [[nodiscard]] bool driver_runs(const Series& series) const;
+  /// Whether neither the driver nor the GPUs are known to be too old for a series.
+  [[nodiscard]] bool machine_runs(const Series& series) const;
 
   Candidates candidates;
   const Query& query;
   Version driver;  ///< Empty when absent or unknown, which rejects nothing.
+  std::vector<Gpu> gpus;
   Version asked_release;
 
  private:
@@ -29,7 +32,7 @@ class Evidence {
 
 class Judge {
  public:
-  /// With an empty series, only the driver limits which release a library is from.
+  /// With an empty series, only the driver and the GPUs limit which release a library is from.
   Judge(Evidence& evidence, Series series) : evidence_(&evidence), series_(series) {}
 
   [[nodiscard]] const Series& series() const { return series_; }

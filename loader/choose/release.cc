@@ -51,7 +51,7 @@ class Chooser {
     if (best_) return std::move(*best_);
     if (!allowed_) return {evidence_, {}};
     const auto runs =
-        std::ranges::find_if(*allowed_, [&](const Series& s) { return evidence_.driver_runs(s); });
+        std::ranges::find_if(*allowed_, [&](const Series& s) { return evidence_.machine_runs(s); });
     return {evidence_, runs != allowed_->end() ? *runs : allowed_->back()};
   }
 
@@ -153,7 +153,7 @@ class Chooser {
   bool try_each(const SeriesList& list, bool are_guesses = false) {
     for (const auto& series : list) {
       const bool is_allowed = !allowed_ || std::ranges::count(*allowed_, series) > 0;
-      if (!is_allowed || !evidence_.driver_runs(series) || !tried_.insert(series).second) continue;
+      if (!is_allowed || !evidence_.machine_runs(series) || !tried_.insert(series).second) continue;
       Judge judge(evidence_, series);
       const auto score = score_of(judge);
       if (score > best_score_ || (!best_ && !are_guesses)) {

@@ -1,4 +1,4 @@
-// The four things that the loader asks of a file system. Callers follow links themselves.
+// What the loader asks of a file system. Callers follow links themselves.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +31,8 @@ class FileSystem {
   virtual bool list(const std::string& path, const OnName& on_name) const = 0;
   /// Null unless `path` is a readable regular file. Never blocks.
   [[nodiscard]] virtual std::unique_ptr<Bytes> open(const std::string& path) const = 0;
+  /// The system's words, if any call so far has failed for want of a descriptor or of memory.
+  [[nodiscard]] virtual std::string shortage() const { return {}; }
 };
 
 /// The tree under `directory` of `host`, as the `/` or `C:\` of a machine that runs `os`.

@@ -22,6 +22,7 @@ class Rooted final : public FileSystem {
   [[nodiscard]] std::unique_ptr<Bytes> open(const std::string& path) const override {
     return inside(path) ? host_->open(on_host(path)) : nullptr;
   }
+  [[nodiscard]] std::string shortage() const override { return host_->shortage(); }
 
  private:
   [[nodiscard]] std::string_view top() const { return os_ == Os::windows ? "C:\\" : "/"; }

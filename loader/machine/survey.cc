@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t largest_ld_cache = 16U << 20U;
 
-std::string why_not_a_file(const Target& target) {
+std::string why_not_a_file(const Survey& survey, const Target& target) {
   switch (target.kind) {
     case Kind::missing: return "no such file";
     case Kind::directory: return "a directory, not a library";
@@ -20,7 +20,7 @@ std::string why_not_a_file(const Target& target) {
     case Kind::denied:
     case Kind::file: break;
   }
-  return "unreadable: permission denied";
+  return text("unreadable: {}", survey.why_unreadable());
 }
 
 }  // namespace
@@ -30,9 +30,14 @@ const Binary& Survey::binary(std::string_view path) {
   return remembered(binaries_, target.path, [&] {
     const auto bytes = files.open(path);
     Binary unopened;
-    if (!bytes) unopened.damage = why_not_a_file(target);
+    if (!bytes) unopened.damage = why_not_a_file(*this, target);
     return bytes ? read_binary(*bytes) : unopened;
   });
+}
+
+std::string Survey::why_unreadable() const {
+  auto shortage = machine.file_system->shortage();
+  return shortage.empty() ? "permission denied" : shortage;
 }
 
 const std::vector<NamedFile>& Survey::named_files(std::string_view folder) {

@@ -25,6 +25,8 @@ class Survey {
 
   /// The headers of whatever `path` leads to. `damage` covers a path that leads to no file.
   const Binary& binary(std::string_view path);
+  /// For a file or folder that is there, and could not be opened.
+  [[nodiscard]] std::string why_unreadable() const;
   /// Sorted by name.
   const std::vector<NamedFile>& named_files(std::string_view folder);
   const std::vector<CacheEntry>& ld_cache();

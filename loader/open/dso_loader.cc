@@ -67,8 +67,10 @@ class Opener {
       results.push_back(*opening);
     }
     for (const auto& [entry, handle] : results) {
-      if (entry.miss) log_miss(entry, *entry.miss, log_);
+      if (entry.miss) log_miss(entry, *entry.miss, driver, log_);
     }
+    if (query_.needs_driver && uses_driver && driver.miss && !shortage_)
+      log_miss(driver, *driver.miss, driver, log_);
     return results;
   }
 
@@ -84,7 +86,13 @@ class Opener {
     return openings_[index].has_value();
   }
 
+  static Opening missed(const Entry& entry, const Problem& miss) {
+    return {{entry.library, entry.file, {}, miss, {}, entry.attempts}, nullptr};
+  }
+
   std::optional<Opening> open(const Entry& entry, const Choice& choice) {
+    // It would be opened without something that has to come first, and would stay so.
+    if (shortage_) return missed(entry, *shortage_);
     if (const os::StateLock lock; record_of(choice.path) == nullptr) {
       records.value.push_back({entry, choice.path});
     } else if (auto& record = *record_of(choice.path);
@@ -97,6 +105,11 @@ class Opener {
       if (!alias.empty() && choice.source == Source::loaded) continue;
       opened = alias.empty() ? os::open_library(path) : os::open_under_alias(path, alias);
       if (opened.handle != nullptr) continue;
+      if (opened.may_pass) {
+        // No fault of this file, so no other takes its place.
+        shortage_ = {Reason::out_of_resources, text("it could not be opened: {}", opened.error)};
+        return missed(entry, *shortage_);
+      }
       if (optional) {
         log_.write_once(LogLevel::warn,
                         text("Could not open {} ahead of {}: {}", path, entry.file, opened.error));
@@ -105,7 +118,7 @@ class Opener {
       const Problem refusal{Reason::damaged, text("the system refused it: {}", opened.error)};
       if (query_.refused.emplace(choice.path, refusal).second) return std::nullopt;
       // The rules chose it again in spite of that, so there is no other.
-      return Opening{{entry.library, entry.file, {}, refusal, {}, entry.attempts}, nullptr};
+      return missed(entry, refusal);
     }
 
     Opening opening{{}, opened.handle};
@@ -124,6 +137,7 @@ class Opener {
   Query& query_;
   const Log& log_;
   std::vector<std::optional<Opening>> openings_;
+  std::optional<Problem> shortage_;
 };
 
 }  // namespace
@@ -150,10 +164,12 @@ void log_success(const Entry& entry, const Choice& choice, const Log& log) {
     log.write(LogLevel::warn, text("{}: {}", choice.path, warning));
 }
 
-void log_miss(const Entry& entry, const Problem& miss, const Log& log) {
+void log_miss(const Entry& entry, const Problem& miss, const Entry& driver, const Log& log) {
   if (!log.write_once(LogLevel::warn, could_not_load(entry.file, miss.detail))) return;
   log_attempts(entry, log);
-  if (entry.library == Library::cudart) {
+  const bool has_no_driver = driver.miss && (driver.miss->reason == Reason::no_driver ||
+                                             driver.miss->reason == Reason::link_stub);
+  if (entry.library == Library::cudart && has_no_driver) {
     log.write(LogLevel::info,
               "Ignore above cudart dlerror if you do not have a GPU set up on your machine.");
   }

@@ -23,7 +23,8 @@ std::vector<Opening> open_libraries(Machine machine, const Settings& settings, Q
 
 std::string could_not_load(std::string_view file, std::string_view cause);
 void log_success(const Entry& entry, const Choice& choice, const Log& log);
-void log_miss(const Entry& entry, const Problem& miss, const Log& log);
+/// `driver` is that of the same resolution. Without one, a missing cudart is no cause for alarm.
+void log_miss(const Entry& entry, const Problem& miss, const Entry& driver, const Log& log);
 void log_opened(std::string_view file, const Version& version, std::string_view path,
                 std::string_view origin, const Log& log);
 void log_not_opened(std::string_view file, std::string_view cause, const Log& log);

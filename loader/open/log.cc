@@ -35,14 +35,18 @@ void Log::write(LogLevel level, std::string_view message, Origin origin) const {
     *transcript_ += line_of(level, message, origin);
     return;
   }
-  if (sink_) sink_(level, printable(message));
-  if (!file_.empty()) {
-    if (os::append_to_file(file_, line_of(level, message, origin))) return;
-    const auto complaint = text("GPUSHIM_LOG_FILE: cannot append to {}", file_);
-    if (!sink_ && is_first_time(complaint))
-      os::write_to_standard_error(line_of(LogLevel::warn, complaint, {}));
-  }
-  if (!sink_) os::write_to_standard_error(line_of(level, message, origin));
+  if (!write_redirected(level, message, origin))
+    os::write_to_standard_error(line_of(level, message, origin));
+}
+
+bool Log::write_redirected(LogLevel level, std::string_view message, Origin origin) const {
+  if (!shows(level)) return false;
+  const bool is_taken = sink_ && sink_(level, printable(message));
+  if (file_.empty()) return is_taken;
+  if (os::append_to_file(file_, line_of(level, message, origin)) || is_taken) return true;
+  const auto complaint = text("GPUSHIM_LOG_FILE: cannot append to {}", file_);
+  if (is_first_time(complaint)) os::write_to_standard_error(line_of(LogLevel::warn, complaint, {}));
+  return false;
 }
 
 bool Log::write_once(LogLevel level, std::string_view message, Origin origin) const {

@@ -9,8 +9,9 @@ namespace gpushim::loader {
 
 class Log {
  public:
-  /// Takes the place of standard error. It gets the line without its time, place and newline.
-  using Sink = std::function<void(LogLevel, const std::string&)>;
+  /// Gets the line without its time, place and newline. If it returns true, it has taken the place
+  /// of standard error.
+  using Sink = std::function<bool(LogLevel, const std::string&)>;
 
   Log(const Settings& settings, Sink sink)
       : level_(settings.log_level), file_(settings.log_file), sink_(std::move(sink)) {}
@@ -19,8 +20,6 @@ class Log {
   Log(LogLevel level, std::string& transcript) : level_(level), transcript_(&transcript) {}
 
   [[nodiscard]] bool shows(LogLevel level) const { return level <= level_; }
-
-  [[nodiscard]] bool is_redirected() const { return sink_ || !file_.empty(); }
 
   struct Origin {
     // Not std::source_location, which Clang 14 cannot use with libstdc++.
@@ -31,6 +30,8 @@ class Log {
     int line;
   };
   void write(LogLevel level, std::string_view message, Origin origin = {}) const;
+  /// Writes to the sink and the file alone. False if neither took the line.
+  bool write_redirected(LogLevel level, std::string_view message, Origin origin = {}) const;
   /// Writes nothing, and returns false, if the process has had this message before.
   bool write_once(LogLevel level, std::string_view message, Origin origin = {}) const;
 

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gnu/libc-version.h>
+#include <libintl.h>
 #include <link.h>
 #include <pthread.h>
 #include <sys/auxv.h>
@@ -9,15 +10,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <boost/dll/shared_library.hpp>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <ctime>
+#include <thread>
 
 #include "loader/formats/alias_object.hpp"
 #include "loader/machine/path.hpp"
 #include "loader/os/forever.hpp"
+#include "loader/os/module_name.hpp"
 #include "loader/os/os.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
@@ -26,6 +32,10 @@ namespace gpushim::loader::os {
 namespace {
 
 constexpr Os here = Os::gnu_linux;
+
+constexpr std::array shortages{EMFILE, ENFILE, ENOMEM};
+
+bool is_shortage(int error) { return std::ranges::count(shortages, error) > 0; }
 
 class Descriptor final : public Bytes {
  public:
@@ -48,7 +58,10 @@ class Native final : public FileSystem {
  public:
   [[nodiscard]] Kind kind(const std::string& path) const override {
     struct stat status{};
-    if (lstat(path.c_str(), &status) != 0) return errno == EACCES ? Kind::denied : Kind::missing;
+    if (lstat(path.c_str(), &status) != 0) {
+      note_failure();
+      return errno == EACCES ? Kind::denied : Kind::missing;
+    }
     if (S_ISREG(status.st_mode)) return Kind::file;
     if (S_ISDIR(status.st_mode)) return Kind::directory;
     return S_ISLNK(status.st_mode) ? Kind::link : Kind::special;
@@ -63,7 +76,10 @@ class Native final : public FileSystem {
   bool list(const std::string& path, const OnName& on_name) const override {
     const auto closer = [](DIR* open) { closedir(open); };
     const std::unique_ptr<DIR, decltype(closer)> directory(opendir(path.c_str()), closer);
-    if (!directory) return false;
+    if (!directory) {
+      note_failure();
+      return false;
+    }
     while (const dirent* entry = readdir(directory.get())) {
       const std::string_view name = entry->d_name;
       const auto other_kind = entry->d_type == DT_LNK ? Kind::link : Kind::missing;
@@ -75,20 +91,78 @@ class Native final : public FileSystem {
 
   [[nodiscard]] std::unique_ptr<Bytes> open(const std::string& path) const override {
     const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (descriptor < 0) return nullptr;
+    if (descriptor < 0) {
+      note_failure();
+      return nullptr;
+    }
     struct stat status{};
     const bool is_regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
     auto file = std::make_unique<Descriptor>(descriptor, status.st_size);
     return is_regular ? std::move(file) : nullptr;
   }
+
+  [[nodiscard]] std::string shortage() const override {
+    return shortage_ == 0 ? "" : std::generic_category().message(shortage_);
+  }
+
+ private:
+  void note_failure() const {
+    if (is_shortage(errno)) shortage_ = errno;
+  }
+
+  mutable std::atomic<int> shortage_ = 0;
 };
 
 pthread_mutex_t state_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+/// Our calls of dlopen that are going on: in the process, under the state's lock, and on this
+/// thread.
+int open_calls = 0;
+thread_local int own_open_calls = 0;
+
+class OpenCall {
+ public:
+  OpenCall() { count(1); }
+  OpenCall(const OpenCall&) = delete;
+  OpenCall& operator=(const OpenCall&) = delete;
+  ~OpenCall() { count(-1); }
+
+ private:
+  static void count(int step) {
+    own_open_calls += step;
+    const StateLock lock;
+    open_calls += step;
+  }
+};
+
+/// A child that is forked in the middle of a dlopen has ld.so's lists half changed, and dies in its
+/// own next dlopen. The wait has a limit, as a library's constructor may be waiting for this
+/// thread.
+void prepare_for_fork() {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 2s;
+  pthread_mutex_lock(&state_mutex);
+  while (open_calls > 0 && open_calls > own_open_calls &&
+         std::chrono::steady_clock::now() < deadline) {
+    pthread_mutex_unlock(&state_mutex);
+    {
+      const Guest guest;
+      std::this_thread::sleep_for(200us);
+    }
+    pthread_mutex_lock(&state_mutex);
+  }
+}
+
+void resume_parent() { pthread_mutex_unlock(&state_mutex); }
+
+void resume_child() {
+  if (open_calls > 0) open_calls = own_open_calls;
+  pthread_mutex_unlock(&state_mutex);
+}
+
 // Registered as the library loads, ahead of the constructors of a host that links it statically.
-[[gnu::constructor(101)]] void keep_state_mutex_free_across_fork() {
-  const auto unlock = [] { pthread_mutex_unlock(&state_mutex); };
-  pthread_atfork([] { pthread_mutex_lock(&state_mutex); }, unlock, unlock);
+[[gnu::constructor(101)]] void register_fork_handlers() {
+  pthread_atfork(prepare_for_fork, resume_parent, resume_child);
 }
 
 std::string working_directory() {
@@ -130,15 +204,6 @@ struct ModuleScan {
   Process* process;
 };
 
-/// ThreadSanitizer cannot see ld.so's lock. It excuses a module's name but not the terminator, so
-/// it would report strlen as a race, in a host's own runs too. `volatile` keeps this a plain loop.
-[[gnu::no_sanitize_thread]] std::string_view module_name(const dl_phdr_info& module) {
-  const volatile char* name = module.dlpi_name;
-  std::size_t length = 0;
-  while (name != nullptr && name[length] != '\0') ++length;
-  return {module.dlpi_name, length};
-}
-
 int note_module(dl_phdr_info* module, std::size_t /*size*/, void* data) noexcept try {
   const auto& [embedder, process] = *static_cast<ModuleScan*>(data);
   const auto name = module_name(*module);
@@ -156,21 +221,58 @@ int note_module(dl_phdr_info* module, std::size_t /*size*/, void* data) noexcept
   return 1;
 }
 
-/// A closed pipe must not kill the host with SIGPIPE.
-void write_without_signal(int descriptor, std::string_view line) {
-  sigset_t pipe_signal;
+/// A closed pipe must not kill the host with SIGPIPE, nor a limit on a file's size with SIGXFSZ.
+bool write_without_signal(int descriptor, std::string_view bytes) {
+  sigset_t signals;
   sigset_t before;
   sigset_t pending;
-  sigemptyset(&pipe_signal);
-  sigaddset(&pipe_signal, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  sigaddset(&signals, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &signals, &before);
   sigpending(&pending);
-  if (TEMP_FAILURE_RETRY(write(descriptor, line.data(), line.size())) < 0 && errno == EPIPE &&
-      sigismember(&pending, SIGPIPE) == 0) {
+  const auto written = TEMP_FAILURE_RETRY(write(descriptor, bytes.data(), bytes.size()));
+  const int error = written < 0 ? errno : ENOSPC;
+  const int raised = error == EPIPE ? SIGPIPE : SIGXFSZ;
+  // A signal that was pending already is the host's own.
+  if ((error == EPIPE || error == EFBIG) && sigismember(&pending, raised) == 0) {
     const timespec no_wait{};
-    sigtimedwait(&pipe_signal, nullptr, &no_wait);
+    sigemptyset(&signals);
+    sigaddset(&signals, raised);
+    sigtimedwait(&signals, nullptr, &no_wait);
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = error;
+  return written == std::ssize(bytes);
+}
+
+/// False on a noexec mount, and where a security module forbids it.
+bool may_be_mapped_as_code(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  if (descriptor < 0) return is_shortage(errno);
+  void* page = mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, descriptor, 0);
+  const bool is_allowed = page != MAP_FAILED || is_shortage(errno);
+  if (page != MAP_FAILED) munmap(page, 1);
+  close(descriptor);
+  return is_allowed;
+}
+
+/// dlopen sets no errno, so the cause is read from its words, in the host's language.
+Opened refusal_of(const std::string& path, const std::string& words) {
+  const auto says = [&](const char* phrase) { return words.ends_with(dgettext("libc", phrase)); };
+  if (says("failed to map segment from shared object") || says("cannot map zero-fill pages")) {
+    if (!may_be_mapped_as_code(path)) return {nullptr, words};
+    return {nullptr, text("{}: {}", words, std::generic_category().message(ENOMEM)), true};
+  }
+  const auto is_named = [&](int error) {
+    return words.ends_with(std::generic_category().message(error));
+  };
+  return {nullptr, words, says("out of memory") || std::ranges::any_of(shortages, is_named)};
+}
+
+Opened failure_by_errno() {
+  const int error = errno;
+  return {nullptr, std::generic_category().message(error), is_shortage(error)};
 }
 
 }  // namespace
@@ -206,20 +308,23 @@ Opened open_library(const std::string& path) {
   const auto mode = dll::load_mode::rtld_now | dll::load_mode::rtld_local;
   std::error_code failure;
   Forever<dll::shared_library> library;
-  library.value.load(path, failure, mode);
+  {
+    const OpenCall call;
+    library.value.load(path, failure, mode);
+  }
   if (!failure) return {library.value.native(), {}};
   const char* message = dlerror();
-  return {nullptr, message == nullptr ? failure.message() : message};
+  return refusal_of(path, message == nullptr ? failure.message() : message);
 }
 
 Opened open_under_alias(const std::string& path, const std::string& alias) {
   const auto image = alias_object(alias, path, this_arch);
   // The descriptor stays open: ld.so knows the object by this path, which must not be reused.
   const int descriptor = memfd_create(alias.c_str(), MFD_CLOEXEC);
-  if (descriptor < 0) return {nullptr, std::generic_category().message(errno)};
-  auto opened = write(descriptor, image.data(), image.size()) == std::ssize(image)
+  if (descriptor < 0) return failure_by_errno();
+  auto opened = write_without_signal(descriptor, image)
                     ? open_library(text("/proc/{}/fd/{}", getpid(), descriptor))
-                    : Opened{nullptr, std::generic_category().message(errno)};
+                    : failure_by_errno();
   if (opened.handle == nullptr) close(descriptor);
   return opened;
 }
@@ -228,6 +333,13 @@ void* find_symbol(void* handle, const char* name) {
   void* address = dlsym(handle, name);
   if (address == nullptr) dlerror();  // The host's next dlerror() must not be ours.
   return address;
+}
+
+std::string ask_audit_module() {
+  // The error names the file that ld.so tried, which is the audit module's answer if there is one.
+  const auto error = open_library(std::string(decision_request)).error;
+  const auto answer = after(error, decision_request);
+  return contains(answer, "\n") ? std::string(until(answer, "\n")) : "";
 }
 
 std::uint64_t process_id() { return static_cast<std::uint64_t>(getpid()); }
@@ -250,9 +362,9 @@ bool append_to_file(const std::string& path, std::string_view line) {
   const int descriptor =
       open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
   if (descriptor < 0) return false;
-  write_without_signal(descriptor, line);
-  close(descriptor);
-  return true;
+  const bool is_written = write_without_signal(descriptor, line);
+  // A network file system reports a full disk only now.
+  return close(descriptor) == 0 && is_written;
 }
 
 Guest::Guest() : errno_(errno) { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &other_); }

@@ -25,21 +25,30 @@ class StateLock {
 
 struct Opened {
   void* handle = nullptr;
-  std::string error;  ///< The system's own words, when `handle` is null.
+  std::string error;      ///< The system's own words, when `handle` is null.
+  bool may_pass = false;  ///< It failed for want of a descriptor or of memory.
 };
-/// Opens a library by full path, for the life of the process.
+/// Opens a library by full path, for the life of the process. A fork on another thread waits for
+/// that, for two seconds at most.
 Opened open_library(const std::string& path);
 /// Makes the system's loader answer the bare name `alias` with the library at `path`.
 Opened open_under_alias(const std::string& path, const std::string& alias);
 /// Null when the library does not export `name`.
 void* find_symbol(void* handle, const char* name);
 
+/// `shimctl run`'s audit module answers the opening of this name with a longer one, which holds
+/// what it has decided for the process. No file can have either name.
+constexpr std::string_view decision_request = "/dev/null/gpushim-decision/";
+/// The first line of that answer; empty where the process is not under `run`.
+std::string ask_audit_module();
+
 std::uint64_t process_id();
 
 /// "2026-12-25 10:00:00.000001", in local time.
 std::string timestamp();
-/// These write in one piece, and drop what cannot be written.
+/// These write in one piece, and raise no signal.
 void write_to_standard_error(std::string_view line);
+/// False unless the whole line was written.
 bool append_to_file(const std::string& path, std::string_view line);
 
 /// Held for the length of a host's call. It puts back errno and Windows' last error as the host

@@ -3,6 +3,7 @@
 #include <psapi.h>
 
 #include <array>
+#include <atomic>
 #include <boost/dll/shared_library.hpp>
 #include <cerrno>
 
@@ -36,6 +37,21 @@ std::string filled_string(Fill fill) {
       return narrow({buffer.data(), length});
   }
   return {};
+}
+
+std::string system_message(DWORD code) {
+  std::array<wchar_t, 512> buffer{};
+  const DWORD length =
+      FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS, nullptr, code, 0,
+                     buffer.data(), static_cast<DWORD>(buffer.size()), nullptr);
+  const auto message = replace_all(narrow({buffer.data(), length}), "%1", "The file");
+  return text("{} (Windows error {})", trim(message), code);
+}
+
+bool is_shortage(DWORD code) {
+  return code == ERROR_TOO_MANY_OPEN_FILES || code == ERROR_NOT_ENOUGH_MEMORY ||
+         code == ERROR_OUTOFMEMORY || code == ERROR_NO_SYSTEM_RESOURCES ||
+         code == ERROR_COMMITMENT_LIMIT;
 }
 
 /// No "insert a disk" or "bad image" dialog may block the host.
@@ -87,7 +103,7 @@ class Native final : public FileSystem {
     const NoDialogs no_dialogs;
     const DWORD attributes = GetFileAttributesW(native_path(path).c_str());
     if (attributes == INVALID_FILE_ATTRIBUTES) {
-      return GetLastError() == ERROR_ACCESS_DENIED ? Kind::denied : Kind::missing;
+      return noted_failure() == ERROR_ACCESS_DENIED ? Kind::denied : Kind::missing;
     }
     // Not every reparse point is a link: a cloud placeholder or a mounted volume leads to itself.
     if ((attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 &&
@@ -112,7 +128,7 @@ class Native final : public FileSystem {
     HANDLE search =
         FindFirstFileExW(native_path(path::join(here, path, "*")).c_str(), FindExInfoBasic, &entry,
                          FindExSearchNameMatch, nullptr, FIND_FIRST_EX_LARGE_FETCH);
-    if (search == INVALID_HANDLE_VALUE) return GetLastError() == ERROR_FILE_NOT_FOUND;
+    if (search == INVALID_HANDLE_VALUE) return noted_failure() == ERROR_FILE_NOT_FOUND;
     const std::unique_ptr<void, decltype(&FindClose)> closer(search, &FindClose);
     for (bool more = true; more; more = FindNextFileW(search, &entry) != 0) {
       if (const auto name = narrow(entry.cFileName); name != "." && name != "..")
@@ -124,9 +140,23 @@ class Native final : public FileSystem {
   [[nodiscard]] std::unique_ptr<Bytes> open(const std::string& path) const override {
     const NoDialogs no_dialogs;
     auto file = std::make_unique<Handle>(path, GENERIC_READ, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL);
+    if (!file->is_open()) noted_failure();
     return file->is_open() && GetFileType(file->get()) == FILE_TYPE_DISK ? std::move(file)
                                                                          : nullptr;
   }
+
+  [[nodiscard]] std::string shortage() const override {
+    return shortage_ == 0 ? "" : system_message(shortage_);
+  }
+
+ private:
+  DWORD noted_failure() const {
+    const DWORD code = GetLastError();
+    if (is_shortage(code)) shortage_ = code;
+    return code;
+  }
+
+  mutable std::atomic<DWORD> shortage_ = 0;
 };
 
 std::string path_of(HMODULE module) {
@@ -144,15 +174,6 @@ std::vector<HMODULE> loaded_modules() {
     modules.resize(needed / sizeof(HMODULE));
     if (needed <= room) return modules;
   }
-}
-
-std::string system_message(DWORD code) {
-  std::array<wchar_t, 512> buffer{};
-  const DWORD length =
-      FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS, nullptr, code, 0,
-                     buffer.data(), static_cast<DWORD>(buffer.size()), nullptr);
-  const auto message = replace_all(narrow({buffer.data(), length}), "%1", "The file");
-  return text("{} (Windows error {})", trim(message), code);
 }
 
 // A slim lock needs no constructor or destructor, so hosts may call us from their own.
@@ -205,7 +226,8 @@ Opened open_library(const std::string& path) {
   // the current directory. The flag itself never reaches Windows.
   library.value.load(native_path(path), failure,
                      mode | boost::dll::load_mode::search_system_folders);
-  if (failure) return {nullptr, system_message(static_cast<DWORD>(failure.value()))};
+  const auto code = static_cast<DWORD>(failure.value());
+  if (failure) return {nullptr, system_message(code), is_shortage(code)};
   return {library.value.native(), {}};
 }
 
@@ -216,6 +238,8 @@ Opened open_under_alias(const std::string& /*path*/, const std::string& /*alias*
 void* find_symbol(void* handle, const char* name) {
   return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(handle), name));
 }
+
+std::string ask_audit_module() { return {}; }
 
 std::uint64_t process_id() { return GetCurrentProcessId(); }
 
@@ -233,8 +257,7 @@ void write_to_standard_error(std::string_view line) {
 bool append_to_file(const std::string& path, std::string_view line) {
   const NoDialogs no_dialogs;
   const Handle file(path, FILE_APPEND_DATA, OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL);
-  if (file.is_open()) write_text(file.get(), line);
-  return file.is_open();
+  return file.is_open() && write_text(file.get(), line);
 }
 
 Guest::Guest() : errno_(errno), other_(static_cast<int>(GetLastError())) {}

@@ -21,13 +21,14 @@ Version kernel_module_version(Survey& survey) {
   return {};
 }
 
-std::vector<std::string> gpu_models(Survey& survey) {
-  std::vector<std::string> models;
+std::vector<Gpu> listed_gpus(Survey& survey) {
+  std::vector<Gpu> gpus;
   for (const auto& gpu : survey.files.glob({}, "/proc/driver/nvidia/gpus/*")) {
     const auto report = survey.files.read(survey.files.join(gpu, "information"), largest_proc_file);
-    models.emplace_back(trim(until(after(report, "Model:"), "\n")));
+    const auto model = trim(until(after(report, "Model:"), "\n"));
+    gpus.push_back({std::string(model), capability_of_model(model)});
   }
-  return models;
+  return gpus;
 }
 
 bool is_wsl(Survey& survey) { return survey.files.exists("/dev/dxg"); }

@@ -5,6 +5,7 @@
  *   probe NAME  whether that is loaded already
  *   thread      whether a thread with a stack of 128 KiB starts
  *   alone       whether it has had no SIGCHLD, and has no child and no stray descriptor
+ *   handle      nothing; from now on its handler of SIGTERM exits with status 7
  *   wait        "waiting", then nothing until its input ends
  *   echo WORD   WORD
  *   exit N
@@ -30,6 +31,7 @@
 
 static volatile sig_atomic_t has_had_child;
 static void note_child(int signal) { has_had_child = 1; }
+static void leave(int signal) { _exit(7); }
 static void* idle(void* nothing) { return nothing; }
 
 static int starts_small_thread(void) {
@@ -83,6 +85,8 @@ int main(int count, char** word) {
       puts(starts_small_thread() ? "thread" : "no thread");
     } else if (IS("alone")) {
       puts(is_alone() ? "alone" : "not alone");
+    } else if (IS("handle")) {
+      signal(SIGTERM, leave);
     } else if (IS("wait")) {
       puts("waiting");
       fflush(stdout);

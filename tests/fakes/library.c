@@ -4,6 +4,7 @@
  *   LAZY     a bare name that fake_part_id opens, as cuDNN opens its parts
  *   REENTER  a request that its constructor makes of gpushim
  *   SLOW     its constructor sets the host_stage of tests/shim/host.cc, and waits for it to change
+ *   BALLAST  the MiB of address space that it takes
  *   REFUSE   (Windows) its DllMain fails
  */
 #include <stdio.h>
@@ -19,6 +20,10 @@
 #endif
 
 EXPORT int fake_id(void) { return ID; }
+
+#ifdef BALLAST
+EXPORT char ballast[BALLAST << 20];
+#endif
 
 #ifdef EXPORTS
 EXPORT int EXPORTS(void) { return ID; }

@@ -62,13 +62,28 @@ def test_a_probe_needs_none_of_our_streams(tmp_path):
         (803, "driver-mismatch", "error 803"),
         ("*(volatile int*)0", "damaged", "crashed"),
         ("(puts(0 + (char*)&flags), exit(0), 0)", "damaged", "crashed"),
-        ("({ for (;;) sleep(1); 0; })", "damaged", "within 10 seconds"),
     ],
 )
 def test_a_probe_that_fails_is_a_finding(tmp_path, status, reason, words):
     document = doctor(*with_driver(tmp_path, status=status), status=1)
     assert (document["verdict"], document["findings"][0]["reason"]) == ("cpu", reason)
     assert words in document["findings"][0]["message"]
+
+
+def test_a_driver_that_does_not_answer_is_not_called_damaged(tmp_path):
+    target = with_driver(tmp_path, status="({ for (;;) sleep(1); 0; })")
+    document = doctor(*target, env={"GPUSHIM_PROBE_SECONDS": "1"}, status=1)
+    (finding,) = document["findings"]
+    assert (document["verdict"], finding["reason"]) == ("cpu", "no-gpu")
+    assert "did not answer within 1 second" in finding["message"]
+    assert "may only be slow" in finding["fix"]
+    assert "reinstall" not in finding["fix"]
+
+
+@pytest.mark.parametrize("seconds", ["0", "1.5", "-1", "soon", "99999999999"])
+def test_a_wrong_time_limit_is_a_bad_setting(seconds):
+    result = shimctl("which", env={"GPUSHIM_PROBE_SECONDS": seconds}, status=2)
+    assert "GPUSHIM_PROBE_SECONDS" in result.stderr
 
 
 def test_nothing_runs_under_a_root(tmp_path):

@@ -25,9 +25,9 @@ def files(*names):
     return real(*names)[: len(names)]
 
 
-def driver(folder, devices, version=99000):
-    status = 0 if devices else 100
-    return fake(folder, DRIVER, devices, source="driver.c", VERSION=version, STATUS=status).parent
+def driver(folder, devices, version=99000, **switches):
+    switches = {"VERSION": version, "STATUS": 0 if devices else 100} | switches
+    return fake(folder, DRIVER, devices, source="driver.c", **switches).parent
 
 
 def exports(file):
@@ -110,6 +110,39 @@ def test_with_cpu_it_computes_a_right_product(product, tmp_path, machine):
     assert falling_back("cpu", product, **variables).said == PRODUCT
 
 
+@pytest.mark.skipif(not (BUILD / "shim/cpu/cublas").exists(), reason="no cuBLAS on the CPU")
+@pytest.mark.parametrize(
+    ("switches", "toolkit", "cause"),
+    [
+        ({"STATUS": "*(volatile int*)0"}, TOOLKIT, "crashed"),
+        ({"STATUS": "(exit(3), 0)"}, TOOLKIT, "crashed"),
+        ({"STATUS": "(sleep(20), 0)"}, TOOLKIT | {"GPUSHIM_PROBE_SECONDS": "1"}, "did not answer"),
+        ({"CAPABILITY": 30}, TOOLKIT, "compute capability 3.0"),
+        ({}, {}, "There is a GPU, but libcudart"),
+    ],
+)
+def test_with_cpu_the_drop_ins_follow_runs_decision(product, tmp_path, switches, toolkit, cause):
+    folder = driver(tmp_path, 1, **switches)
+    result = falling_back("cpu", product, GPUSHIM_DRIVER_PATH=folder, **toolkit)
+    assert result.said == PRODUCT
+    (warning,) = [line for line in result.log if "run on gpushim's CPU back end" in line]
+    assert cause in warning
+    assert "libcuda.so.1 (" not in result.stderr
+
+
+@unsanitized
+def test_with_cpu_a_drop_in_stays_off_the_cpu_where_run_has_chosen_the_gpu(tmp_path):
+    source = tmp_path / "late.c"
+    source.write_text(
+        "#include <dlfcn.h>\n#include <stdio.h>\nint main(int n, char** name) {"
+        "  dlopen(name[1], RTLD_NOW);"
+        '  int (*count)(int*) = dlsym(dlopen(name[2], RTLD_NOW), "cudaGetDeviceCount");'
+        '  printf("%d", count(&n)); }'
+    )
+    command = [link(source, tmp_path / "late", "-ldl"), DRIVER[0], file_of("cudart")[0]]
+    assert falling_back("cpu", *command, GPUSHIM_PATH=driver(tmp_path, 1)).said == ["100"]
+
+
 @pytest.mark.skipif(not (BUILD / "shim/cpu/cudnn").exists(), reason="no cuDNN on the CPU")
 def test_with_cpu_cudnn_computes_too(tmp_path):
     listing("cudnn")
@@ -182,6 +215,8 @@ def test_with_abort_it_is_not_started_without_a_gpu(tmp_path):
     assert "libcudart.so.12 cannot be loaded" in cause(*command, GPUSHIM_PATH=gpu)
     old = driver(tmp_path / "old", 1, 11080)
     assert "CUDA 11.8 at most" in cause(*command, GPUSHIM_PATH=f"{old}:{runtime.parent}")
+    kepler = driver(tmp_path / "kepler", 1, CAPABILITY=37)
+    assert "CUDA 12 starts at 5.0" in cause(*command, GPUSHIM_PATH=f"{kepler}:{runtime.parent}")
     assert falling_back("abort", *command, GPUSHIM_PATH=f"{gpu}:{runtime.parent}").said == ["4"]
 
 

@@ -39,6 +39,9 @@ constexpr const char* doctor_footer = R"(Examples:
   shimctl doctor --for tensorflow==2.3    would that release work here?
   shimctl doctor --log pasted.txt         error messages from another machine
 
+Environment:
+  GPUSHIM_PROBE_SECONDS   how long to wait for the driver; by default 45
+
 It changes nothing. Exit status: 0 no error, 1 an error was found, 2 wrong usage or unreadable input.)";
 
 constexpr const char* run_footer =
@@ -53,6 +56,7 @@ Examples:
   shimctl run --fallback cpu -- ./solver
 
 The variables in 'shimctl which --help' apply; GPUSHIM_LOG=off silences the log.
+GPUSHIM_PROBE_SECONDS is how long a fallback waits for the driver; by default 45.
 On Windows it can only extend PATH, which the program's own folder, the system's,
 a full path and Python 3.8 or later all beat.
 

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "loader/os/os.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
 #include "tools/shimctl/console.hpp"
@@ -57,10 +58,12 @@ Diagnosis examine(const DoctorOptions& options) {
         (contains(typed, "==") || !Version::leading(trim(after(typed, "="))).empty());
     is_release ? enter_release(patient, typed) : enter_program(patient.machine, *options.target);
   }
-  const auto* visible = patient.machine.environment.find("CUDA_VISIBLE_DEVICES");
-  return diagnose(
-      patient,
-      may_run ? Prober([&](const std::string& path) { return probe(path, visible); }) : nullptr);
+  // The time limit and the log are this process's own, whichever process is examined.
+  const auto settings = with_environment({}, os::this_machine());
+  const auto prober = [&](const std::string& path) {
+    return probe(path, patient.machine.environment, settings);
+  };
+  return diagnose(patient, may_run ? Prober(prober) : nullptr);
 }
 
 }  // namespace

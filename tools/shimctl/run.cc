@@ -1,6 +1,6 @@
 #include "tools/shimctl/run.hpp"
 
-#include "loader/catalog/releases.hpp"
+#include "loader/open/usable_gpu.hpp"
 #include "loader/os/os.hpp"
 #include "loader/resolve.hpp"
 #include "loader/text/format.hpp"
@@ -20,19 +20,18 @@ void require_gpu(Machine machine, const Settings& settings, const std::string& p
   Query query{requests, {}, {}, Extent::to_the_winner};
   query.requests.push_back({Library::driver});
   const auto resolution = resolve(machine, settings, query);
-  auto [cause, newest] = find_device(machine, resolution.driver);
-  if (cause.empty() && !driver_supports(newest, resolution.release)) {
-    cause = text("the driver runs CUDA {} at most, and {} is needed", newest.str(),
-                 resolution.release.str());
-  }
+  const auto refuse = [&](std::string_view cause) {
+    return NotStarted(exit_problem,
+                      text("no usable GPU, and the fallback is 'abort', so {} was not started: {}",
+                           program, cause));
+  };
+  const auto& driver = resolution.driver;
+  if (driver.miss) throw refuse(text("{}: {}", driver.file, driver.miss->detail));
+  if (const auto problem = why_no_gpu(machine, settings, driver, resolution.release))
+    throw refuse(problem->detail);
   for (const auto& entry : resolution.entries) {
-    if (cause.empty() && entry.miss)
-      cause = text("{} cannot be loaded: {}", entry.file, entry.miss->detail);
+    if (entry.miss) throw refuse(why_no_library(entry.file, *entry.miss).detail);
   }
-  if (cause.empty()) return;
-  throw NotStarted(exit_problem, text("no usable GPU, and the fallback is 'abort', so {} was not "
-                                      "started: {}",
-                                      program, cause));
 }
 
 }  // namespace

@@ -3,8 +3,26 @@
 #include <algorithm>
 
 #include "loader/resolve.hpp"
+#include "loader/text/format.hpp"
 
 namespace gpushim::shimctl {
+
+std::string note_on_capability(const loader::Resolution& resolution) {
+  using namespace loader;
+  const auto& release = resolution.release;
+  const auto& driver = resolution.driver.choice;
+  if (!driver || !may_serve_older_gpus(driver->version, release)) return {};
+  const auto oldest = oldest_capability(release);
+  const auto is_unknown = [](const Gpu& gpu) { return gpu.capability.empty(); };
+  const auto is_supported = [&](const Gpu& gpu) { return gpu.capability >= oldest; };
+  const auto& gpus = resolution.gpus;
+  if (std::ranges::any_of(gpus, is_supported)) return {};
+  if (!gpus.empty() && std::ranges::none_of(gpus, is_unknown)) return {};
+  return text(
+      "The GPU's compute capability is not known without running the driver, so it did not limit "
+      "the choice. CUDA {} starts at {}; `shimctl doctor` checks that.",
+      release[0], oldest.str());
+}
 
 Outcome which(const WhichOptions& options, bool colour) {
   using namespace loader;

@@ -16,6 +16,10 @@ struct WhichOptions {
 
 Outcome which(const WhichOptions& options, bool colour);
 
+/// Set where the release could be too new for a GPU that this driver serves, and the files do not
+/// say which GPU there is.
+std::string note_on_capability(const loader::Resolution& resolution);
+
 std::string which_as_json(const loader::Resolution& resolution);
 std::string which_as_table(const loader::Resolution& resolution, bool all, bool colour);
 

@@ -41,6 +41,8 @@ std::string which_as_json(const Resolution& resolution) {
   document["schema"] = 1;
   document["cuda"] = or_null(resolution.release);
   for (const auto& entry : resolution.entries) document["libraries"].push_back(describe(entry));
+  if (const auto note = note_on_capability(resolution); !note.empty())
+    document["notes"].push_back(note);
   for (const auto& [place, libraries] : resolution.places) {
     auto& tried = document["places"].emplace_back();
     tried["path"] = place.folder;

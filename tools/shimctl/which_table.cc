@@ -108,6 +108,10 @@ std::string which_as_table(const Resolution& resolution, bool all, bool colour) 
                  {"PATH", Style::heading},
                  {"SOURCE", Style::heading}});
   for (const auto& entry : resolution.entries) add_entry(table, entry, all);
+  if (const auto note = note_on_capability(resolution); !note.empty()) {
+    table.add_line({});
+    table.add_line({{note, Style::faint}});
+  }
   add_advice(table, resolution, all);
   return table.str() + (all ? places_table(resolution, colour) : "");
 }

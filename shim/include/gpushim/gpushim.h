@@ -1,6 +1,7 @@
 /* gpushim: finds and opens NVIDIA's shared libraries.
  *
- * Every function may be called from any thread, from constructors and destructors, and after fork.
+ * Every function may be called from any thread, from constructors and destructors, and after fork
+ * (docs/embedding.md has the limits of opening a library in a forked child).
  * All strings are UTF-8. The ABI is stable: later releases only add functions, enumerators, and
  * fields at the end of structures that gpushim allocates.
  */
@@ -130,7 +131,8 @@ GPUSHIM_API gpushim_status gpushim_set_log_level(gpushim_log_level level);
  * so it may call gpushim, and several threads may be in it at once. */
 typedef void (*gpushim_log_callback)(gpushim_log_level level, const char* message, void* context);
 
-/* Sends the log to `callback` in place of standard error. Null restores standard error. */
+/* Sends the log to `callback` in place of standard error. Null restores standard error. So does
+ * unloading the shared library that made this call, or that holds `callback` or `context`. */
 GPUSHIM_API void gpushim_set_log_callback(gpushim_log_callback callback, void* context);
 
 /* ---- Running without a GPU -------------------------------------------------------------------
@@ -138,8 +140,8 @@ GPUSHIM_API void gpushim_set_log_callback(gpushim_log_callback callback, void* c
  * For hosts that link the stubs, such as gpushim-cudart, in place of NVIDIA's libraries.
  */
 
-/* 1 if there is a GPU, its driver is new enough for the linked stubs, and each stub's library
- * resolves. Otherwise 0, with `*why_not` a sentence for the user that lives as long as the process.
+/* 1 if a GPU and its driver are new enough for the linked stubs, and each stub's library resolves.
+ * Otherwise 0, with `*why_not` a sentence for the user that lives as long as the process.
  * `why_not` may be null. This initialises the driver, so a child forked later cannot use CUDA. */
 GPUSHIM_API int gpushim_gpu_usable(const char** why_not);
 
@@ -155,7 +157,7 @@ GPUSHIM_API const char* gpushim_missing_symbol(size_t index);
 
 /* 1 if the stubs' calls go to the CPU back end, with `*why` a sentence for the user that lives as
  * long as the process; `why` may be null. Under the fallback "cpu", this or a stub's first call
- * decides that, for good. */
+ * decides that, for good, unless the process is short of descriptors or memory just then. */
 GPUSHIM_API int gpushim_on_cpu(const char** why);
 
 typedef struct gpushim_dim3 {
@@ -174,7 +176,8 @@ typedef struct gpushim_block {
 typedef void (*gpushim_twin)(const gpushim_block* block, void* context);
 
 /* On the CPU back end, a launch of `kernel` (the address of a __global__ function) runs `twin`.
- * A null `twin` removes it. <gpushim/twin.hpp> is the typed form. */
+ * A null `twin` removes it. So does unloading the shared library that made this call, or that holds
+ * `kernel`, `twin` or `context`. <gpushim/twin.hpp> is the typed form. */
 GPUSHIM_API gpushim_status gpushim_register_twin(const void* kernel, gpushim_twin twin,
                                                  void* context);
 

@@ -5,6 +5,7 @@
 #include <linux/sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "process.h"
@@ -14,18 +15,27 @@
 struct errand {
   const char* const* command;
   char** environment;
+  long parent; /* Of the child that is being started. */
   int pipe[2];
   size_t capacity, size;
   char* answer;
 };
 
-/* Runs `body`, which must not return, in a child that borrows our memory and stack. Unlike fork,
- * that is as quick in a large process as in a small one. Its end sends no signal. */
-__attribute__((noinline)) static long start_child(void (*body)(struct errand*),
+/* A child of this kind borrows our memory and stack. Unlike a fork, that is as quick in a large
+ * process as in a small one, but we stand still until the child has ended or called exec. */
+enum { BORROWING = CLONE_VM | CLONE_VFORK, COPYING = 0 };
+
+/* Runs `body`, which must not return, in a child. Its end sends no signal. */
+__attribute__((noinline)) static long start_child(long kind, void (*body)(struct errand*),
                                                   struct errand* errand) {
-  long child = SYSTEM(clone, CLONE_VM | CLONE_VFORK);
-  if (child == -EINVAL) child = SYSTEM(clone, CLONE_VM | CLONE_VFORK | SIGCHLD); /* QEMU */
+  errand->parent = SYSTEM(getpid, 0);
+  long child = SYSTEM(clone, kind);
+  if (child == -EINVAL) child = SYSTEM(clone, kind | SIGCHLD); /* QEMU */
   if (child == 0) {
+    /* If the program is killed, no child may stay and hold its streams open. */
+    SYSTEM(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    const long parent = SYSTEM(getppid, 0); /* 0 from inside a new PID namespace. */
+    if (parent != 0 && parent != errand->parent) SYSTEM(exit_group, 1);
     body(errand);
     __builtin_trap();
   }
@@ -43,7 +53,7 @@ static void become_chooser(struct errand* errand) {
 /* A process that has called exec sends SIGCHLD after all, so it needs a parent that has not. */
 static void go_between(struct errand* errand) {
   if (SYSTEM(pipe2, errand->pipe, O_CLOEXEC) != 0) SYSTEM(exit_group, 1);
-  const long child = start_child(become_chooser, errand);
+  const long child = start_child(BORROWING, become_chooser, errand);
   SYSTEM(close, errand->pipe[1]);
   for (long got = 1; got > 0; errand->size += got > 0 ? (size_t)got : 0) {
     got = SYSTEM(read, errand->pipe[0], errand->answer + errand->size,
@@ -61,7 +71,7 @@ static void copy_environment(char** to) {
   }
 }
 
-size_t run_chooser(const char* const* command, char* answer, size_t capacity) {
+size_t run_chooser(const char* const* command, bool may_take_long, char* answer, size_t capacity) {
   const size_t variables = count_of(process.kept_environment) + 1;
   const size_t extent = sizeof(struct errand) + variables * sizeof(char*) + capacity;
   struct errand* errand = take_memory(extent, MAP_SHARED);
@@ -76,9 +86,10 @@ size_t run_chooser(const char* const* command, char* answer, size_t capacity) {
   const uint64_t all = ~UINT64_C(0);
   uint64_t before = 0;
   SYSTEM(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof before);
-  const long child = start_child(go_between, errand);
-  if (child > 0) SYSTEM(wait4, child, NULL, __WALL);
+  long child = may_take_long ? start_child(COPYING, go_between, errand) : -1;
+  if (child < 0) child = start_child(BORROWING, go_between, errand);
   SYSTEM(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+  while (child > 0 && SYSTEM(wait4, child, NULL, __WALL) == -EINTR) continue;
 
   const size_t size = errand->size < capacity ? errand->size : 0;
   copy_bytes(answer, errand->answer, size);

@@ -20,6 +20,10 @@
 #define AUDIT_REFUSE "!"
 enum { AUDIT_MEMO_SIZE = 2048 };
 
+/* libgpushim opens this name, which no file can have, to learn what has been decided for its
+ * process. The module appends the MEMO, and libgpushim finds that in the error's text. */
+#define AUDIT_DECISION_REQUEST "/dev/null/gpushim-decision/"
+
 /* For `trace`: a random word. Its first half names a datagram socket in the abstract namespace.
  * Anyone can list those, so each event carries the whole word. */
 #define AUDIT_TRACER_VARIABLE "GPUSHIM_AUDIT_TRACER"

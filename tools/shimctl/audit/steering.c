@@ -49,6 +49,9 @@ static void keep_answer(size_t size) {
   }
 }
 
+/* Under a fallback, the first question is the one that waits for the driver. */
+static bool may_probe(void) { return *memo == '\0' && variable("GPUSHIM_FALLBACK") != NULL; }
+
 static bool ask(const char* chooser, const char* name, const struct link_map* asker) {
   const struct link_map* first = asker;
   while (first->l_prev != NULL) first = first->l_prev;
@@ -68,7 +71,8 @@ static bool ask(const char* chooser, const char* name, const struct link_map* as
     if (m == first_loading) *word++ = "--";
     *word++ = path_of(m);
   }
-  const size_t size = run_chooser(command, answers + answered, sizeof answers - answered);
+  const size_t size =
+      run_chooser(command, may_probe(), answers + answered, sizeof answers - answered);
   SYSTEM(munmap, command, extent);
   if (size == 0 || answers[answered + size - 1] != '\0') return false;
   keep_answer(size);
@@ -92,10 +96,20 @@ static void complain(void) {
             " could not be started from this process, so the system's loader chooses by itself\n");
 }
 
+static const char* tell_decision(void) {
+  static char answer[sizeof AUDIT_DECISION_REQUEST + sizeof memo];
+  copy_text(copy_text(answer, AUDIT_DECISION_REQUEST), memo);
+  return answer;
+}
+
 const char* steer(const char* chooser, const char* name, bool is_nvidias,
                   const struct link_map* asker) {
   /* A dlopen that finds nothing ends with no word from ld.so. */
   if (first_loading == NULL) decided = answered = 0;
+  if (equal(name, AUDIT_DECISION_REQUEST)) {
+    if (may_probe() && !ask(chooser, name, asker)) complain();
+    return tell_decision();
+  }
   /* A host that embeds gpushim has chosen already, and a drop-in must not get itself. */
   if (past(file_name_of(asker->l_name), "libgpushim.so") != NULL) return name;
   if (is_nvidias && decision_on(name) == NULL && !ask(chooser, name, asker)) complain();

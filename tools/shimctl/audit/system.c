@@ -11,21 +11,31 @@ void* take_memory(size_t size, int sharing) {
   return address < 0 ? NULL : at_address((uintptr_t)address);
 }
 
+static uint64_t bit_of(int signal) { return UINT64_C(1) << (signal - 1); }
+
+static bool write_without_signal(long descriptor, const char* text) {
+  const uint64_t signals = bit_of(SIGPIPE) | bit_of(SIGXFSZ);
+  uint64_t before = 0;
+  uint64_t pending = 0;
+  SYSTEM(rt_sigprocmask, SIG_BLOCK, &signals, &before, sizeof before);
+  SYSTEM(rt_sigpending, &pending, sizeof pending);
+  const long written = SYSTEM(write, descriptor, text, length_of(text));
+  const uint64_t raised = bit_of(written == -EPIPE ? SIGPIPE : SIGXFSZ);
+  /* A signal that was pending already is the program's own. */
+  if ((written == -EPIPE || written == -EFBIG) && (pending & raised) == 0) {
+    static const struct timespec no_wait;
+    SYSTEM(rt_sigtimedwait, &raised, NULL, &no_wait, sizeof raised);
+  }
+  SYSTEM(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+  return written == (long)length_of(text);
+}
+
 void write_log(const char* path, const char* text) {
   const int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
   const long file = *path != '\0' ? SYSTEM(openat, AT_FDCWD, path, flags, 0666) : -1;
-  const uint64_t pipe_signal = UINT64_C(1) << (SIGPIPE - 1);
-  uint64_t before = 0;
-  uint64_t pending = 0;
-  SYSTEM(rt_sigprocmask, SIG_BLOCK, &pipe_signal, &before, sizeof before);
-  SYSTEM(rt_sigpending, &pending, sizeof pending);
-  if (SYSTEM(write, file >= 0 ? file : 2, text, length_of(text)) == -EPIPE &&
-      (pending & pipe_signal) == 0) {
-    static const struct timespec no_wait;
-    SYSTEM(rt_sigtimedwait, &pipe_signal, NULL, &no_wait, sizeof pipe_signal);
-  }
-  SYSTEM(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+  const bool is_written = file >= 0 && write_without_signal(file, text);
   if (file >= 0) SYSTEM(close, file);
+  if (!is_written) write_without_signal(2, text);
 }
 
 size_t length_of(const char* text) {

@@ -48,7 +48,7 @@ static inline void* at_address(uintptr_t address) {
 
 /* Zeroed; null when there is none. `sharing` is MAP_PRIVATE or MAP_SHARED. */
 void* take_memory(size_t size, int sharing);
-/* To the end of the file `path`, or else to standard error. A closed pipe raises no signal. */
+/* To the end of the file `path`, or failing that to standard error. It raises no signal. */
 void write_log(const char* path, const char* text);
 
 size_t length_of(const char* text);

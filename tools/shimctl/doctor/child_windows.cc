@@ -1,5 +1,7 @@
 #include <windows.h>
 
+#include <algorithm>
+
 #include "loader/os/os.hpp"
 #include "loader/os/wide.hpp"
 #include "loader/text/format.hpp"
@@ -7,7 +9,8 @@
 
 namespace gpushim::doctor {
 
-ChildOutcome run_probe_child(const std::string& path, const std::string* visible) {
+ChildOutcome run_probe_child(const ChildTask& task) {
+  const auto& [path, visible, limit, on_long_wait] = task;
   namespace os = loader::os;
   using End = ChildOutcome::End;
   // The pipe holds a whole answer, so the child never waits for us to read.
@@ -31,8 +34,14 @@ ChildOutcome run_probe_child(const std::string& path, const std::string* visible
   ChildOutcome outcome{{}, End::not_started};
   if (CreateProcessW(os::widen(self).c_str(), command.data(), nullptr, nullptr, TRUE,
                      CREATE_NO_WINDOW, nullptr, nullptr, &start, &child) != 0) {
-    const bool has_ended =
-        WaitForSingleObject(child.hProcess, probe_seconds * 1000) == WAIT_OBJECT_0;
+    const auto ends_within = [&](std::chrono::milliseconds time) {
+      return WaitForSingleObject(child.hProcess, static_cast<DWORD>(time.count())) == WAIT_OBJECT_0;
+    };
+    bool has_ended = ends_within(std::min(limit, long_wait));
+    if (!has_ended && limit > long_wait) {
+      on_long_wait();
+      has_ended = ends_within(limit - long_wait);
+    }
     DWORD status = 0;
     GetExitCodeProcess(child.hProcess, &status);
     TerminateProcess(child.hProcess, 1);

@@ -90,7 +90,9 @@ std::vector<Ranked> judge(const Scene& scene) {
 
 /// With no program to ask about, what stops gpushim itself from using a library that is installed.
 void judge_installs(const Scene& scene, std::vector<Ranked>& found) {
-  for (const auto& entry : resolve(scene.ward.machine, scene.ward.settings, {}).entries) {
+  Query query;
+  query.gpus = scene.gpus;
+  for (const auto& entry : resolve(scene.ward.machine, scene.ward.settings, query).entries) {
     auto finding = install_finding(scene, entry);
     if (!finding) continue;
     const auto reason = finding->reason;
@@ -229,8 +231,9 @@ Diagnosis diagnose(const Patient& patient, const Prober& prober) {
             text("; or use {} {}, whose libraries are here", scene.subject.framework, working);
     }
     if (scene.subject.why_cpu_only.empty()) add_predictions(scene, diagnosis.libraries);
-    diagnosis.saw_usable_gpu = diagnosis.saw_usable_gpu ||
-                               (scene.driver_probe != nullptr && !scene.driver_probe->gpus.empty());
+    if (const auto* report = scene.driver_probe;
+        report != nullptr && !why_unusable(*report, {}, scene.cuda, ward.machine.environment))
+      diagnosis.saw_usable_gpu = true;
     std::ranges::move(mine, std::back_inserter(found));
   }
   for (auto& finding : setting_findings(ward))

@@ -1,9 +1,6 @@
 #include "tools/shimctl/doctor/probe.hpp"
 
-#include <algorithm>
-#include <array>
-
-#include "loader/catalog/releases.hpp"
+#include "loader/open/log.hpp"
 #include "loader/os/os.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
@@ -13,86 +10,94 @@ namespace {
 
 using namespace loader;
 
-constexpr int capability_major = 75, capability_minor = 76;  // CUdevice_attribute
-constexpr int most_gpus = 64;
-
-/// Calls a function of the library; fails when there is none.
-template <typename... Arguments>
-int call(void* library, const char* name, Arguments... arguments) {
-  auto* function = reinterpret_cast<int (*)(Arguments...)>(os::find_symbol(library, name));
-  return function != nullptr ? function(arguments...) : -1;
-}
-
-std::string describe_gpu(void* driver, int ordinal) {
-  int device = ordinal;
+Version cudnn_version(void* library) {
+  auto* get = reinterpret_cast<int (*)(int, int*)>(os::find_symbol(library, "cudnnGetProperty"));
   int major = 0;
   int minor = 0;
-  std::array<char, 256> model{};
-  call(driver, "cuDeviceGet", &device, ordinal);
-  call(driver, "cuDeviceGetName", model.data(), static_cast<int>(model.size() - 1), device);
-  call(driver, "cuDeviceGetAttribute", &major, capability_major, device);
-  call(driver, "cuDeviceGetAttribute", &minor, capability_minor, device);
-  if (major == 0) call(driver, "cuDeviceComputeCapability", &major, &minor, device);
-  return text("gpu {}.{} {}\n", major, minor, until(model.data(), "\n"));
+  if (get == nullptr || get(0, &major) != 0 || get(1, &minor) != 0) return {};
+  return {static_cast<std::uint32_t>(major), static_cast<std::uint32_t>(minor)};
+}
+
+std::string write_report(const Probe& report) {
+  auto lines = text("version {}\n", report.version.str());
+  if (const auto& failure = report.failure) {
+    const bool may_pass = failure->reason == Reason::out_of_resources;
+    return lines + text("{} {}\n", may_pass ? "short" : "refused", failure->detail);
+  }
+  lines += text("status {} {}\n", report.status, report.meaning);
+  for (const auto& [model, capability] : report.gpus)
+    lines += text("gpu {} {}\n", capability.str(), model);
+  return lines;
+}
+
+/// Nothing if there is none. A library that ends the process may have printed something of its own.
+std::optional<Probe> read_report(std::string_view output) {
+  Probe report;
+  bool has_answered = false;
+  for (const auto line : words(output, "\r\n")) {
+    const auto key = until(line, " ");
+    const auto value = after(line, " ");
+    const auto number = Version::leading(value);
+    if (key == "refused") report.failure = {Reason::damaged, std::string(value)};
+    if (key == "short") report.failure = {Reason::out_of_resources, std::string(value)};
+    if (key == "version") report.version = number;
+    if (key == "gpu") report.gpus.push_back({std::string(after(value, " ")), number});
+    if (key == "status") {
+      report.status = number.empty() ? -1 : static_cast<int>(number[0]);
+      report.meaning = after(value, " ");
+    }
+    has_answered = has_answered || key == "status" || report.failure;
+  }
+  return has_answered ? std::optional(report) : std::nullopt;
+}
+
+Probe failed(Reason reason, std::string detail) {
+  Probe report;
+  report.failure = {reason, std::move(detail)};
+  return report;
+}
+
+Probe never_returned(Reason reason, std::string detail) {
+  auto report = failed(reason, std::move(detail));
+  report.is_unsafe_to_call = true;
+  return report;
 }
 
 }  // namespace
 
 std::string answer_probe(const std::string& path) {
-  const auto [library, error] = os::open_library(path);
-  if (library == nullptr) return text("refused {}\n", error);
-  int major = 0;
-  int minor = 0;
-  if (call(library, "cudnnGetProperty", 0, &major) == 0 &&
-      call(library, "cudnnGetProperty", 1, &minor) == 0) {
-    return text("version {}.{}\n", major, minor);
+  const auto [library, error, may_pass] = os::open_library(path);
+  if (library == nullptr) {
+    return write_report(failed(may_pass ? Reason::out_of_resources : Reason::damaged,
+                               text("cannot be loaded: {}", error)));
   }
-  std::string answer;
-  if (int packed = 0; call(library, "cuDriverGetVersion", &packed) == 0 && packed > 0) {
-    answer += text("version {}\n", release_of_packed(packed).str());
-  }
-  int count = 0;
-  int status = call(library, "cuInit", 0U);
-  if (status == -1) return answer + "refused it has no cuInit\n";
-  if (status == 0) status = call(library, "cuDeviceGetCount", &count);
-  const char* meaning = nullptr;
-  if (status != 0) call(library, "cuGetErrorString", status, &meaning);
-  answer += text("status {} {}\n", status, meaning != nullptr ? meaning : "");
-  for (int ordinal = 0; status == 0 && ordinal < std::min(count, most_gpus); ++ordinal)
-    answer += describe_gpu(library, ordinal);
-  return answer;
+  Probe cudnn;
+  cudnn.version = cudnn_version(library);
+  return write_report(cudnn.version.empty() ? ask_driver(library, {}) : cudnn);
 }
 
-Probe probe(const std::string& path, const std::string* visible) {
+Probe probe(const std::string& path, const Environment& environment, const Settings& settings) {
   using End = ChildOutcome::End;
-  const auto [output, end] = run_probe_child(path, visible);
-  Probe result;
-  if (end == End::timed_out)
-    result.failure = text("did not answer within {} seconds", probe_seconds);
-  if (end == End::not_started)
-    result.failure = "could not be tried, as no process could be started";
-  // A library that ends the process itself may have printed something of its own.
-  const auto lines = words(output, "\r\n");
-  const bool has_answered = std::ranges::any_of(lines, [](std::string_view line) {
-    return line.starts_with("refused ") || line.starts_with("version ") ||
-           line.starts_with("status ");
-  });
-  if (end == End::crashed || (end == End::finished && !has_answered))
-    result.failure = "crashed the process that tried it";
-  for (const auto line : lines) {
-    const auto key = until(line, " ");
-    const auto value = after(line, " ");
-    const auto number = Version::leading(value);
-    if (key == "refused") result.failure = text("cannot be loaded: {}", value);
-    if (key == "version") result.version = number;
-    if (key == "gpu")
-      result.gpus.push_back({std::string(after(value, " ")), number[0] == 0 ? Version{} : number});
-    if (key == "status") {
-      result.status = number.empty() ? -1 : static_cast<int>(number[0]);
-      result.meaning = after(value, " ");
-    }
+  const auto seconds = settings.probe_seconds;
+  const auto say_so = [&] {
+    Log(settings, {})
+        .write(LogLevel::info,
+               text("{} is slow to start; waiting up to {} seconds in all", path, seconds));
+  };
+  const auto [output, end] = run_probe_child(
+      {path, environment.find("CUDA_VISIBLE_DEVICES"), std::chrono::seconds(seconds), say_so});
+  if (end == End::not_started) {
+    return failed(Reason::out_of_resources, "could not be tried, as no process could be started");
   }
-  return result;
+  // A driver that is only slow looks the same as one that hangs, so this is no proof of damage.
+  if (end == End::timed_out) {
+    return never_returned(
+        Reason::no_gpu,
+        text("did not answer within {} second{} (GPUSHIM_PROBE_SECONDS sets that limit)", seconds,
+             seconds == 1 ? "" : "s"));
+  }
+  const auto report = end == End::finished ? read_report(output) : std::nullopt;
+  return report.value_or(never_returned(Reason::damaged, "crashed the process that tried it"));
 }
 
 }  // namespace gpushim::doctor

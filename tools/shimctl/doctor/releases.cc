@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "loader/catalog/gpus.hpp"
 #include "loader/catalog/releases.hpp"
 #include "loader/text/strings.hpp"
 
@@ -36,39 +37,7 @@ constexpr auto frameworks = std::to_array<FrameworkRelease>({
   {"onnxruntime-gpu", {1, 19}, {1, 26}, {12},    {9}},
   {"onnxruntime-gpu", {1, 27}, {1, 32}, {13},    {9}},
 });
-
-struct Models {
-  Version capability;
-  std::string_view names;  // Separated by `|`. `#` is any digit.
-};
-
-// The first row that matches counts, so the exceptions come before their families.
-constexpr auto models = std::to_array<Models>({
-  {{8, 9},  "Ada"},
-  {{7, 5},  "Quadro RTX|TITAN RTX|RTX 20#0|GTX 16#0|Tesla T4|Quadro T#|NVIDIA T#|MX450|MX550"},
-  {{8, 9},  "RTX 40#0|NVIDIA L4"},
-  {{12, 0}, "RTX 50#0|Blackwell"},
-  {{8, 6},  "RTX 30#0|RTX A#|NVIDIA A40|NVIDIA A10G"},
-  {{8, 0},  "A100|A800|NVIDIA A30"},
-  {{8, 6},  "NVIDIA A10"},
-  {{9, 0},  "H100|H200|H800"},
-  {{10, 0}, "B200"},
-  {{7, 0},  "V100|TITAN V"},
-  {{6, 0},  "Tesla P100|GP100"},
-  {{6, 1},  "GTX 10#0|GT 1030|TITAN Xp|TITAN X (Pascal)|Tesla P4|Quadro P#|MX150|MX250|MX350"},
-  {{5, 0},  "GTX 960M|GTX 950M|GTX 750|GTX 850M|940M|930M|840M|MX110|MX130|Quadro K2200|Quadro K620"},
-  {{5, 2},  "GTX 9#0|GTX TITAN X|Tesla M40|Tesla M60"},
-  {{3, 7},  "Tesla K80"},
-  {{3, 5},  "Tesla K40|Tesla K20|GTX 780 Ti|GTX TITAN|GT 710"},
-  {{3, 0},  "GTX 760|GTX 770|GTX 650|GTX 660|GTX 680|GTX 690|Tesla K10|GRID K520"},
-});
 // clang-format on
-
-bool mentions(std::string_view model, std::string_view pattern) {
-  return !std::ranges::search(model, pattern, [](char c, char wanted) {
-            return wanted == '#' ? is_digit(c) : lower(c) == lower(wanted);
-          }).empty();
-}
 
 }  // namespace
 
@@ -92,13 +61,6 @@ std::string describe(const std::vector<FrameworkRelease>& releases) {
   const auto first = releases.front().first.str();
   const auto last = releases.back().last.str();
   return first == last ? first : first + " to " + last;
-}
-
-Version oldest_capability(const Version& cuda) {
-  if (cuda.empty()) return {};
-  if (cuda[0] >= 13) return {7, 5};
-  if (cuda[0] == 12) return {5, 0};
-  return {3, cuda[0] == 11 ? 5U : 0U};
 }
 
 Version oldest_torch_capability(const Version& torch, const Version& cuda, Os os) {
@@ -128,19 +90,6 @@ bool is_another_nvidia_library(std::string_view file) {
   return std::ranges::any_of(
       words("cusparselt cufile cutensor cufftw npp nvjpeg nvtoolsext nvshmem nvonnxparser"),
       [&](auto stem) { return name.starts_with(stem); });
-}
-
-Version capability_of_model(std::string_view model) {
-  for (const auto& [capability, names] : models) {
-    if (std::ranges::any_of(words(names, "|"), [&](auto name) { return mentions(model, name); }))
-      return capability;
-  }
-  return {};
-}
-
-Version last_driver_for(const Version& capability) {
-  if (capability.empty() || capability >= Version{7, 5}) return {};
-  return {capability < Version{5} ? 470U : 580U};
 }
 
 Version newest_cuda_for(const Version& driver, Os os) {

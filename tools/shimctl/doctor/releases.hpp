@@ -1,5 +1,5 @@
 // What official builds of the frameworks need, for a release that is not installed or whose own
-// records do not say; and which GPUs each CUDA release and driver branch serves.
+// records do not say.
 #pragma once
 
 #include <optional>
@@ -25,9 +25,7 @@ std::optional<FrameworkRelease> release_of(std::string_view framework,
 /// "2.1 to 2.3", for releases in order; empty for none.
 std::string describe(const std::vector<FrameworkRelease>& releases);
 
-/// The lowest compute capability that a CUDA release can build for.
-loader::Version oldest_capability(const loader::Version& cuda);
-/// The same for PyTorch's wheels, whose files do not say.
+/// The lowest compute capability that PyTorch's wheels run on. Their files do not say.
 loader::Version oldest_torch_capability(const loader::Version& torch, const loader::Version& cuda,
                                         loader::Os os);
 /// The first CUDA release with kernels for a GPU. Older code runs on it only from PTX.
@@ -36,10 +34,6 @@ loader::Version first_cuda_for(const loader::Version& capability);
 loader::Version cudnn_bundled_with_torch(const loader::Version& torch, const loader::Version& cuda);
 /// Whether a file is of a library of NVIDIA's that the loader does not handle, such as NPP.
 bool is_another_nvidia_library(std::string_view file);
-/// By the name that the driver reports; empty for one that we do not know.
-loader::Version capability_of_model(std::string_view model);
-/// The last driver branch for GPUs of this capability; empty while they are still supported.
-loader::Version last_driver_for(const loader::Version& capability);
 /// The newest CUDA release that a driver runs, as a major alone from 11 on; empty for none.
 loader::Version newest_cuda_for(const loader::Version& driver, loader::Os os);
 

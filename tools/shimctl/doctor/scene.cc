@@ -5,7 +5,6 @@
 #include "loader/catalog/releases.hpp"
 #include "loader/choose/driver.hpp"
 #include "loader/search/driver_host.hpp"
-#include "tools/shimctl/doctor/releases.hpp"
 
 namespace gpushim::doctor {
 namespace {
@@ -109,9 +108,7 @@ Scene::Scene(Ward& shared, Subject examined)
   if (driver != nullptr && !driver_mismatch(ward.survey, *driver))
     driver_probe = ward.probe_of(driver->real);
   if (driver_probe != nullptr) gpus = driver_probe->gpus;
-  if (gpus.empty()) {
-    for (auto& model : gpu_models(ward.survey)) gpus.push_back({model, capability_of_model(model)});
-  }
+  if (gpus.empty()) gpus = listed_gpus(ward.survey);
 }
 
 const Use* Scene::use_of(Library library) const {
@@ -130,8 +127,9 @@ Entry Scene::elsewhere(Request request) const {
   auto machine = ward.machine;
   machine.process.modules.clear();
   const bool needs_release = info(request.library).ships == Ships::alone;
-  return resolve(machine, ward.wide_search, {{request}, needs_release ? cuda : Version{}, cuda})
-      .entries.front();
+  Query query{{request}, needs_release ? cuda : Version{}, cuda};
+  query.gpus = gpus;
+  return resolve(machine, ward.wide_search, query).entries.front();
 }
 
 bool Scene::is_asked_for_by_nvidia(const Link& link) const {

@@ -67,7 +67,7 @@ struct Scene {
   std::vector<Use> uses;
   loader::Version cuda;  ///< The release that it needs: by its records, or else its runtime.
   const Probe* driver_probe = nullptr;
-  std::vector<Gpu> gpus;
+  std::vector<loader::Gpu> gpus;
 };
 
 }  // namespace gpushim::doctor

@@ -1,26 +1,27 @@
 #include "tools/shimctl/run/device.hpp"
 
-#include "loader/text/format.hpp"
 #include "tools/shimctl/doctor/probe.hpp"
 
 namespace gpushim::shimctl {
 
-Device find_device(const loader::Machine& machine, const loader::Entry& driver) {
-  using loader::text;
-  if (!driver.choice)
-    return {text("{}: {}", driver.file, driver.miss ? driver.miss->detail : ""), {}};
-  const auto* visible = machine.environment.find("CUDA_VISIBLE_DEVICES");
-  const auto probe = doctor::probe(driver.choice->path, visible);
-  Device device{{}, probe.version};
-  if (!probe.failure.empty()) {
-    device.why_none = text("the driver, {}, {}", driver.choice->path, probe.failure);
-  } else if (probe.status != 0 && probe.status != doctor::cuda_error::no_device) {
-    device.why_none = text("the driver cannot start: {} (error {})", probe.meaning, probe.status);
-  } else if (probe.gpus.empty()) {
-    device.why_none = "the driver finds no GPU";
-    if (visible != nullptr) device.why_none += text("; CUDA_VISIBLE_DEVICES is '{}'", *visible);
-  }
-  return device;
+using namespace loader;
+
+std::optional<Problem> why_no_gpu(const Machine& machine, const Settings& settings,
+                                  const Entry& driver, const Version& cuda) {
+  if (driver.miss) return why_no_driver(driver.file, *driver.miss);
+  const auto path = driver.choice ? driver.choice->path : driver.file;
+  auto report = doctor::probe(path, machine.environment, settings);
+  // With no GPU to run on, the driver's age is beside the point.
+  if (report.gpus.empty()) report.version = {};
+  return why_unusable(report, path, cuda, machine.environment);
+}
+
+std::optional<Problem> why_unsafe_to_call(const Machine& machine, const Settings& settings,
+                                          const Entry& driver) {
+  if (!driver.choice) return std::nullopt;
+  const auto report = doctor::probe(driver.choice->path, machine.environment, settings);
+  if (!report.is_unsafe_to_call) return std::nullopt;
+  return why_unusable(report, driver.choice->path, {}, machine.environment);
 }
 
 }  // namespace gpushim::shimctl

@@ -1,15 +1,19 @@
 #pragma once
 
 #include "loader/resolution.hpp"
+#include "loader/settings.hpp"
 
 namespace gpushim::shimctl {
 
-struct Device {
-  std::string why_none;         ///< Empty when there is one.
-  loader::Version newest_cuda;  ///< That its driver runs; empty when unknown.
-};
+/// Nothing when `driver` has a GPU that is usable with the release `cuda`, which may be empty. The
+/// driver is asked in a child process.
+std::optional<loader::Problem> why_no_gpu(const loader::Machine& machine,
+                                          const loader::Settings& settings,
+                                          const loader::Entry& driver, const loader::Version& cuda);
 
-/// The driver is asked in a child process.
-Device find_device(const loader::Machine& machine, const loader::Entry& driver);
+/// Set when `driver` crashes or hangs the child process that asks it for its GPUs.
+std::optional<loader::Problem> why_unsafe_to_call(const loader::Machine& machine,
+                                                  const loader::Settings& settings,
+                                                  const loader::Entry& driver);
 
 }  // namespace gpushim::shimctl

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "loader/catalog/releases.hpp"
 #include "loader/inspect/inspector.hpp"
+#include "loader/open/usable_gpu.hpp"
 #include "loader/resolve.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
@@ -37,23 +37,53 @@ bool DropIns::are_wanted() const {
   return question_.names_fallback && settings_.fallback != Fallback::abort;
 }
 
-Memo::Gpu DropIns::look_for_gpu() {
+Entry DropIns::find_driver() const {
   const Query query{{{Library::driver}}, {}, {}, Extent::to_the_winner};
-  const auto device =
-      find_device(survey_.machine, resolve(survey_.machine, settings_, query).driver);
-  if (!device.why_none.empty()) return Memo::Gpu::none;
+  return resolve(survey_.machine, settings_, query).driver;
+}
+
+void DropIns::try_driver_for_stubs() {
+  if (settings_.fallback != Fallback::cpu) return;
+  if (const auto problem = why_unsafe_to_call(survey_.machine, settings_, find_driver())) {
+    memo_.gpu = Memo::Gpu::none;
+    memo_.cause = problem->detail;
+  }
+}
+
+void DropIns::look_for_gpu(std::span<const Want> wants) {
   const auto runtime = find({Library::cudart}).value.value_or("");
-  return driver_supports(device.newest_cuda, Version::first_in(survey_.files.name(runtime)))
-             ? Memo::Gpu::usable
-             : Memo::Gpu::outdated;
+  auto problem = why_no_gpu(survey_.machine, settings_, find_driver(),
+                            Version::first_in(survey_.files.name(runtime)));
+  const bool is_outdated = problem && (problem->reason == Reason::driver_too_old ||
+                                       problem->reason == Reason::gpu_unsupported);
+  if (!problem) problem = why_no_runtime(wants);
+  if (!problem) {
+    memo_.gpu = Memo::Gpu::usable;
+  } else if (problem->reason != Reason::out_of_resources) {
+    memo_.gpu = is_outdated ? Memo::Gpu::outdated : Memo::Gpu::none;
+    memo_.cause = problem->detail;
+  }
+}
+
+/// A process that holds none of NVIDIA's libraries has no GPU context. Of any other, that cannot be
+/// told from outside.
+std::optional<Problem> DropIns::why_no_runtime(std::span<const Want> wants) {
+  const auto want = std::ranges::find(wants, Library::cudart,
+                                      [](const Want& one) { return one.request.library; });
+  if (want == wants.end() || !applies_to(*want) || !find(want->request).value) return std::nullopt;
+  if (std::ranges::any_of(survey_.machine.process.modules, is_nvidias, &Module::name))
+    return std::nullopt;
+  const Query query{{want->request}, {}, {}, Extent::to_the_winner};
+  const auto miss = resolve(survey_.machine, settings_, query).entries.front().miss;
+  return miss ? std::optional(why_no_library(want->file, *miss)) : std::nullopt;
 }
 
 bool DropIns::choose_cpu(std::span<const Want> wants) {
   if (settings_.fallback != Fallback::cpu) return false;
-  // Once for a process, as its stubs decide.
-  if (memo_.gpu == Memo::Gpu::unknown) memo_.gpu = look_for_gpu();
+  // Once for a process. Its stubs are told, and do not ask the driver again.
+  if (memo_.gpu == Memo::Gpu::unknown) look_for_gpu(wants);
   if (memo_.gpu != Memo::Gpu::outdated) return memo_.gpu == Memo::Gpu::none;
-  // An older runtime would work with this driver, and cuRAND's name, for one, is the same in both.
+  // An older runtime would work here, and cuRAND's name, for one, is the same in both.
   const auto is_our_runtime = [&](const Want& want) {
     return want.request.library == Library::cudart && !want.request.abi.empty() &&
            find(want.request).value;
@@ -63,6 +93,7 @@ bool DropIns::choose_cpu(std::span<const Want> wants) {
   };
   would_mix_ = std::ranges::none_of(wants, is_our_runtime) &&
                std::ranges::none_of(survey_.machine.process.modules, is_a_drop_in);
+  if (!would_mix_) memo_.gpu = Memo::Gpu::none;
   return !would_mix_;
 }
 
@@ -99,7 +130,9 @@ std::string DropIns::static_runtime_warning(const Want& want) {
 Parsed<std::string> DropIns::drop_in_for(const Want& want) {
   auto drop_in = find(want.request);
   if (!drop_in.value || !would_mix_) return drop_in;
-  return {{}, "this program may be using the GPU, whose driver is too old for gpushim's drop-ins"};
+  return {{},
+          "this program may be using the GPU, and that or its driver is too old for gpushim's "
+          "drop-ins"};
 }
 
 Parsed<std::string> DropIns::find(const Request& request) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "loader/machine/survey.hpp"
+#include "loader/resolution.hpp"
 #include "tools/shimctl/run/steering.hpp"
 
 namespace gpushim::shimctl {
@@ -16,6 +17,9 @@ class DropIns {
 
   /// Whether drop-ins are to take the place of libraries that are there, too. Call it first.
   bool choose_cpu(std::span<const Want> wants);
+  /// For a program that links the stubs. They decide by their own release and settings, unless the
+  /// driver would crash or hang them.
+  void try_driver_for_stubs();
   /// Whether the user has asked for drop-ins, and this asker may have one.
   bool applies_to(const Want& want);
   /// Its path, or else why there is none.
@@ -28,7 +32,10 @@ class DropIns {
   loader::Parsed<std::string> find(const loader::Request& request);
   /// Whether the driver is wanted by a module that links no runtime.
   bool bypasses_runtime(const Want& want);
-  Memo::Gpu look_for_gpu();
+  [[nodiscard]] loader::Entry find_driver() const;
+  /// Fills in the memo, unless a shortage keeps the driver from being asked.
+  void look_for_gpu(std::span<const Want> wants);
+  std::optional<loader::Problem> why_no_runtime(std::span<const Want> wants);
 
   loader::Survey& survey_;
   const loader::Settings& settings_;

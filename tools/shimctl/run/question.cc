@@ -1,12 +1,15 @@
 // The audit module's questions and our answers, in the form that audit/protocol.h gives.
+#include <array>
 #include <charconv>
 
 #include "loader/machine/files.hpp"
 #include "loader/machine/path.hpp"
 #include "loader/machine/survey.hpp"
+#include "loader/open/usable_gpu.hpp"
 #include "loader/os/os.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
+#include "loader/text/unicode.hpp"
 #include "tools/shimctl/audit/protocol.h"
 #include "tools/shimctl/run.hpp"
 #include "tools/shimctl/run/auditing.hpp"
@@ -17,20 +20,28 @@ namespace {
 
 using namespace loader;
 
-/// Numbers: the GPU's state, then the warnings.
+static_assert(os::decision_request == AUDIT_DECISION_REQUEST);
+
+/// By Memo::Gpu. The stubs in the process follow the two that are decisions.
+constexpr auto gpu_words =
+    std::to_array<std::string_view>({"unknown ", decided_for_cpu, "outdated ", decided_for_gpu});
+
+/// A line with the GPU's state and its cause, then the warnings as numbers.
 Memo read_memo(std::string_view written) {
   Memo memo;
-  for (const auto word : words(written))
+  for (std::size_t state = 0; state < gpu_words.size(); ++state) {
+    if (written.starts_with(gpu_words[state])) memo.gpu = static_cast<Memo::Gpu>(state);
+  }
+  memo.cause = after(until(written, "\n"), " ");
+  for (const auto word : words(after(written, "\n")))
     std::from_chars(word.data(), word.data() + word.size(), memo.warnings.emplace_back());
-  if (memo.warnings.empty()) return memo;
-  memo.gpu = static_cast<Memo::Gpu>(memo.warnings.front());
-  memo.warnings.erase(memo.warnings.begin());
   return memo;
 }
 
 std::string write_memo(const Memo& memo) {
   constexpr std::size_t longest_word = 12;
-  auto written = std::to_string(static_cast<int>(memo.gpu));
+  auto written = text("{}{}\n", gpu_words[static_cast<std::size_t>(memo.gpu)],
+                      printable(memo.cause).substr(0, AUDIT_MEMO_SIZE / 2));
   for (const auto hash : memo.warnings) {
     if (written.size() + longest_word < AUDIT_MEMO_SIZE) written += text(" {}", hash);
   }

@@ -5,6 +5,7 @@
 #include "loader/choose/dependencies.hpp"
 #include "loader/machine/path.hpp"
 #include "loader/open/dso_loader.hpp"
+#include "loader/os/os.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
 #include "tools/shimctl/run/drop_ins.hpp"
@@ -29,6 +30,10 @@ class Steering {
         drop_ins_(survey_, settings, question, memo) {}
 
   std::vector<Decision> decide() && {
+    if (question_.name == os::decision_request) {
+      drop_ins_.try_driver_for_stubs();
+      return {};
+    }
     add_want(question_.name, question_.asker);
     if (wants_.empty()) return {{question_.name}};
     for (const auto& module : question_.loading) {
@@ -97,7 +102,8 @@ class Steering {
   void choose(std::span<const Want> wants) {
     std::vector<Request> requests;
     for (const auto& want : wants) requests.push_back(want.request);
-    const auto entries = resolved(requests).entries;
+    const auto resolution = resolved(requests);
+    const auto& entries = resolution.entries;
     for (std::size_t i = 0; i < wants.size(); ++i) {
       const auto& entry = entries[i];
       if (entry.choice) {
@@ -105,7 +111,7 @@ class Steering {
       } else if (wants.size() > 1 && entry.miss && entry.miss->reason == Reason::mixed_install) {
         choose(wants.subspan(i, 1));  // A program may link two releases side by side.
       } else if (entry.miss) {
-        decisions_.push_back(do_without(wants[i], entry, *entry.miss));
+        decisions_.push_back(do_without(wants[i], entry, *entry.miss, resolution.driver));
       }
     }
     for (const auto& entry : std::span(entries).subspan(wants.size())) {
@@ -142,7 +148,7 @@ class Steering {
       decisions_.push_back({name, Action::load, file});
   }
 
-  Decision do_without(const Want& want, const Entry& entry, Problem miss) {
+  Decision do_without(const Want& want, const Entry& entry, Problem miss, const Entry& driver) {
     warn(drop_ins_.static_runtime_warning(want));
     if (drop_ins_.applies_to(want)) {
       const auto drop_in = drop_ins_.drop_in_for(want);
@@ -161,14 +167,14 @@ class Steering {
       warn(text("gpushim has no {} to offer, so the system's loader takes {}: {}", want.file, own,
                 miss.detail));
     } else if (memo_.is_news(want.file + miss.detail)) {
-      report(want, entry, std::move(miss));
+      report(want, entry, std::move(miss), driver);
     }
     return {want.name, is_refused ? Action::refuse : Action::leave};
   }
 
-  void report(const Want& want, Entry entry, Problem miss) {
+  void report(const Want& want, Entry entry, Problem miss, const Entry& driver) {
     entry.file = want.file;
-    if (!want.is_imported) return log_miss(entry, miss, log_);
+    if (!want.is_imported) return log_miss(entry, miss, driver, log_);
     if (!question_.names_fallback && !is_nvidias(want.asker) && drop_ins_.drop_in_for(want).value)
       miss.detail += "; to go on without it, use --fallback no-device or --fallback cpu";
     log_not_opened(want.file, miss.detail, log_);

@@ -28,10 +28,11 @@ struct Want {
 
 /// What is kept from one question of a process to its next.
 struct Memo {
-  /// `outdated`: there is one, but its driver is too old for the drop-ins' release.
+  /// `outdated`: there is one, but it or its driver is too old for the drop-ins' release.
   enum class Gpu : std::uint8_t { unknown, none, outdated, usable };
 
   Gpu gpu = Gpu::unknown;
+  std::string cause;                    ///< A sentence, for `none` and `outdated`.
   std::vector<std::uint32_t> warnings;  ///< The hashes of those that it has had.
 
   bool is_news(std::string_view warning);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "loader/catalog/gpus.hpp"
 #include "loader/text/format.hpp"
 #include "tools/shimctl/doctor/log/failures.hpp"
 #include "tools/shimctl/doctor/log/rules.hpp"

@@ -13,12 +13,7 @@ namespace {
 using namespace loader;
 
 bool probe_ran(const Scene& scene) {
-  return scene.driver_probe != nullptr && scene.driver_probe->failure.empty();
-}
-
-/// As opposed to a driver that could not start.
-bool finds_no_gpu(const Probe& probe) {
-  return probe.gpus.empty() && (probe.status == 0 || probe.status == cuda_error::no_device);
+  return scene.driver_probe != nullptr && !scene.driver_probe->failure;
 }
 
 bool is_identifier(std::string_view entry) {
@@ -45,7 +40,7 @@ bool hides_every_gpu(const Scene& scene, std::string_view list) {
   // A list that names a device twice is refused as a whole.
   if (std::set(devices.begin(), devices.end()).size() < devices.size()) return true;
   if (scene.gpus.empty()) return false;
-  if (is_identifier(devices.front())) return probe_ran(scene) && finds_no_gpu(*scene.driver_probe);
+  if (is_identifier(devices.front())) return probe_ran(scene) && scene.driver_probe->finds_no_gpu();
   return Version::leading(devices.front())[0] >= scene.gpus.size();
 }
 
@@ -70,9 +65,9 @@ std::optional<Finding> none(const Scene& scene) {
                                     probe.status == cuda_error::system_driver_mismatch ||
                                     probe.status == cuda_error::compat_not_supported;
   if (!probe.gpus.empty() || is_the_drivers_fault) return std::nullopt;
-  const auto cause = finds_no_gpu(probe) ? "finds no GPU"
-                                         : text("cannot reach a GPU: cuInit gives error {} {}",
-                                                probe.status, probe.meaning);
+  const auto cause = probe.finds_no_gpu() ? "finds no GPU"
+                                          : text("cannot reach a GPU: cuInit gives error {} {}",
+                                                 probe.status, probe.meaning);
   return error(
       Reason::no_gpu, text("the driver library {}", trim(cause)),
       probe.status == cuda_error::system_not_ready

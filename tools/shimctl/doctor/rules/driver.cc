@@ -119,13 +119,25 @@ std::optional<Finding> displaced_by_nouveau(const Scene& scene) {
       "reboot; Secure Boot refuses NVIDIA's module unless it is signed");
 }
 
+std::string way_to_an_answer(const Scene& scene, Reason reason) {
+  if (reason == Reason::damaged)
+    return "reboot; if that does not help, reinstall the NVIDIA driver";
+  if (reason == Reason::out_of_resources)
+    return "try again; if that does not help, raise the limits on processes, open files and memory";
+  return text("it may only be slow: raise GPUSHIM_PROBE_SECONDS{}. If nvidia-smi hangs too, reboot",
+              scene.ward.survey.os == Os::windows
+                  ? ""
+                  : ", or keep the GPUs initialised with: sudo nvidia-smi -pm 1");
+}
+
 std::optional<Finding> fails_its_probe(const Scene& scene) {
   const auto* probe = scene.driver_probe;
   if (probe == nullptr) return std::nullopt;
   const auto driver = describe(scene, *driver_of(scene).copy);
-  if (!probe->failure.empty())
-    return error(Reason::damaged, text("{} {}", driver, probe->failure),
-                 "reboot; if that does not help, reinstall the NVIDIA driver");
+  if (const auto& failure = probe->failure) {
+    return error(failure->reason, text("{} {}", driver, failure->detail),
+                 way_to_an_answer(scene, failure->reason));
+  }
   if (probe->status == cuda_error::stub_library)
     return error(Reason::link_stub, text("{} says that it is a stub", driver),
                  way_to_the_right_one(scene, ""));

@@ -15,6 +15,8 @@ std::string how_to_mend(const Scene& scene, const Entry& entry, const Problem& m
   auto& survey = scene.ward.survey;
   const auto title = info(entry.library).title;
   if (miss.reason == Reason::driver_too_old) return "update the driver, or install an older CUDA";
+  if (miss.reason == Reason::gpu_unsupported) return "install an older CUDA that supports this GPU";
+  if (miss.reason == Reason::out_of_resources) return "raise the limits that ulimit -a shows";
   if (miss.reason == Reason::wrong_platform)
     return text("install a build of {} for this system, or use a newer system or container", title);
   if (contains(miss.detail, "needs MSVCP") || contains(miss.detail, "needs VCRUNTIME"))
@@ -37,7 +39,8 @@ std::optional<Finding> install_finding(const Scene& scene, const Entry& entry) {
   if (!entry.miss || info(entry.library).ships == Ships::with_driver) return std::nullopt;
   const auto& [reason, detail] = *entry.miss;
   const bool is_for_other_release =
-      reason == Reason::driver_too_old && entry.library != Library::cudart;
+      (reason == Reason::driver_too_old || reason == Reason::gpu_unsupported) &&
+      entry.library != Library::cudart;
   if (reason == Reason::not_installed || reason == Reason::wrong_version ||
       reason == Reason::not_searched || is_for_other_release)
     return std::nullopt;

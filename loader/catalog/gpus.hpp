@@ -1,0 +1,36 @@
+// NVIDIA's GPUs: their compute capabilities, and which CUDA releases and drivers serve them.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "loader/catalog/libraries.hpp"
+#include "loader/text/version.hpp"
+
+namespace gpushim::loader {
+
+struct Gpu {
+  std::string model;
+  Version capability;  ///< Empty when unknown.
+};
+
+/// By the name that the driver reports; empty for one that we do not know.
+Version capability_of_model(std::string_view model);
+/// The lowest compute capability that a CUDA release supports; empty for an unknown release.
+Version oldest_capability(const Version& cuda);
+/// The last driver branch for GPUs of this capability; empty while they are still supported.
+Version last_driver_for(const Version& capability);
+
+/// Set when every GPU is known to be too old for a release: "the Tesla V100 has compute capability
+/// 7.0, and CUDA 13 starts at 7.5". No GPU is too new, as the driver compiles PTX for it.
+std::string why_too_old(std::span<const Gpu> gpus, const Version& cuda);
+
+/// Whether a driver serves GPUs that a release has dropped, as 580 serves Volta and CUDA 13 does
+/// not. A driver of unknown version may.
+bool may_serve_older_gpus(const Version& driver, const Version& cuda);
+
+/// False for the driver's own libraries, and for the compilers, which work without a GPU.
+bool computes_on_gpu(Library library);
+
+}  // namespace gpushim::loader
