@@ -63,7 +63,7 @@ PARTS = [
             "",
         ),
     ),
-    Part("tools/bench/", sees=(API,), knows_cuda=True),
+    Part("tools/bench/", sees=(API, "tests/cpu/programs/workloads.hpp"), knows_cuda=True),
     Part("examples/", sees=(API,), knows_cuda=True),
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+?)[>"]', re.MULTILINE)

@@ -1,5 +1,5 @@
-// OpenBLAS by element type. Matrices are column-major. Callers validate first: OpenBLAS answers a
-// bad argument by printing to standard output.
+// OpenBLAS by element type. Matrices are column-major. Callers validate first, so that a refusal
+// can name its reason. The functions that use several threads are in blas/.
 #pragma once
 
 #include <cblas.h>
@@ -10,6 +10,14 @@
 #include "shim/cpu/failure.hpp"
 
 namespace gpushim::cpu::blas {
+
+/// Whether OpenBLAS is linked into the module, where it has no threads and shares nothing with the
+/// host. Otherwise it is the system's library, and divides each operation among its own threads.
+#ifdef GPUSHIM_OPENBLAS_BUFFER_SIZE
+constexpr bool is_private_copy = true;
+#else
+constexpr bool is_private_copy = false;
+#endif
 
 /// The one of four functions that is for T.
 template <typename T>
@@ -44,18 +52,19 @@ inline blasint narrow(Index value) {
   return static_cast<blasint>(value);
 }
 
-/// Whether OpenBLAS keeps a product of this size on the calling thread.
+/// Whether a product is so small that it stays on the calling thread.
 template <typename T>
 bool is_serial(Index m, Index n, Index k) {
   return static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k) <=
          (is_complex<T> ? 32768 : 262144);
 }
 
-template <typename T>
-void gemm(CBLAS_TRANSPOSE op_a, CBLAS_TRANSPOSE op_b, Index m, Index n, Index k, T alpha,
-          const T* a, Index lda, const T* b, Index ldb, T beta, T* c, Index ldc) {
-  CBLAS(T, gemm)(CblasColMajor, op_a, op_b, narrow(m), narrow(n), narrow(k), scalar(alpha), a,
-                 narrow(lda), b, narrow(ldb), scalar(beta), c, narrow(ldc));
-}
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template's name.
+#define INSTANTIATE_SDCZ(function)          \
+  template decltype(function<S>) function<S>; \
+  template decltype(function<D>) function<D>; \
+  template decltype(function<C>) function<C>; \
+  template decltype(function<Z>) function<Z>
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace gpushim::cpu::blas

@@ -22,7 +22,17 @@ struct Failure {
   const char* why;
 };
 
-constinit const DeviceFailure* after_fork = nullptr;
+constexpr DeviceFailure after_fork{cudaErrorInitializationError,
+                                   "this process was forked after its parent's first CUDA call"};
+
+/// A failure with its text. Other threads may be reading it, and cudaGetErrorString hands the text
+/// out for good, so it is never freed.
+struct KeptFailure {
+  std::string why;
+  DeviceFailure failure{};
+  const KeptFailure* earlier = nullptr;  ///< Keeps them all reachable, for leak checkers.
+};
+constinit std::atomic<const KeptFailure*> kept_failures = nullptr;
 
 int report(const Statuses& statuses, const char* function, const Failure& failure) {
   const std::array by_fault{statuses.invalid, statuses.unsupported, statuses.no_handle,
@@ -64,33 +74,29 @@ int status_of_failure(const Statuses& statuses, const char* function) noexcept {
 }
 
 void fail_device(int runtime_status, std::string why) {
-  // Never freed: cudaGetErrorString hands its text out for good.
-  const auto* failure = new DeviceFailure{runtime_status, std::move(why)};
+  auto* kept = new KeptFailure{std::move(why)};
+  kept->failure = {runtime_status, kept->why.c_str()};
+  kept->earlier = kept_failures.exchange(kept);
   const DeviceFailure* first = nullptr;
-  if (device_failure.compare_exchange_strong(first, failure)) first = failure;
-  if (first != failure) delete failure;
-  fail(Fault::device_failed, first->why.c_str());
+  if (device_failure.compare_exchange_strong(first, &kept->failure)) first = &kept->failure;
+  fail(Fault::device_failed, first->why);
 }
 
-bool mend_device() {
-  const auto* failure = device_failure.load();
-  if (failure != nullptr && failure == after_fork) return false;
-  // Other threads may be reading it, so it is kept, and kept reachable.
-  struct Past {
-    const DeviceFailure* failure;
-    const Past* earlier;
-  };
-  static constinit std::atomic<const Past*> past = nullptr;
-  if (failure != nullptr) past = new Past{device_failure.exchange(nullptr), past};
-  return true;
+void mend_device() {
+  fail_if_forked();
+  device_failure = nullptr;
 }
 
 void fail_device_after_fork() {
 #ifndef _WIN32
-  after_fork = new (std::nothrow) DeviceFailure{
-      cudaErrorInitializationError, "this process was forked after its parent's first CUDA call"};
-  pthread_atfork(nullptr, nullptr, [] { device_failure = after_fork; });
+  pthread_atfork(nullptr, nullptr, [] { device_failure = &after_fork; });
 #endif
+}
+
+bool is_forked_child() { return device_failure == &after_fork; }
+
+void fail_if_forked() {
+  if (is_forked_child()) fail(Fault::device_failed, after_fork.why);
 }
 
 }  // namespace gpushim::cpu

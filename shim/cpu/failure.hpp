@@ -49,16 +49,19 @@ int status_of_failure(const Statuses& statuses, const char* function) noexcept;
 /// reset, every library's functions return an error.
 struct DeviceFailure {
   int runtime_status;  ///< A cudaError_t.
-  std::string why;
+  const char* why;
 };
 extern std::atomic<const DeviceFailure*> device_failure;
 
 /// Keeps the first such failure, and throws.
 [[noreturn]] void fail_device(int runtime_status, std::string why);
-/// False in a forked child, which stays without a device.
-bool mend_device();
-/// A forked child has none of the pools' threads and would wait for them. As with a GPU, it gets
-/// errors.
+/// Fails in a forked child, which stays without a device.
+void mend_device();
+
+/// A forked child has none of the pool's threads, and its locks may be held for ever. As with a
+/// GPU, its device has failed.
 void fail_device_after_fork();
+bool is_forked_child();
+void fail_if_forked();
 
 }  // namespace gpushim::cpu

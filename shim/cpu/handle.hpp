@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shim/cpu/failure.hpp"
+#include "shim/cpu/retired.hpp"
 
 namespace gpushim::cpu {
 
@@ -15,11 +16,15 @@ class Checked {
   Checked& operator=(const Checked& /*other*/) { return *this; }
   ~Checked() { mark_ = nullptr; }
 
-  [[nodiscard]] bool is_alive() const { return mark_ == &kind; }
+  // The storage is never freed, so `is_alive` can be asked of a destroyed object.
+  static void* operator new(std::size_t /*size*/) { return storage.allocate(sizeof(Derived)); }
+  static void operator delete(void* object) { storage.retire(object); }
+
+  [[nodiscard]] bool is_alive() const { return mark_ == &storage; }
 
  private:
-  static inline char kind;
-  const char* volatile mark_ = &kind;
+  static inline constinit RetiredStorage storage;
+  const RetiredStorage* volatile mark_ = &storage;  ///< Its address stands for the type.
 };
 
 /// A library's handle, such as a cublasHandle_t.

@@ -1,5 +1,5 @@
-// Fortran LAPACK, for which OpenBLAS has no header. Callers validate first: LAPACK answers a bad
-// argument by printing to standard output.
+// Fortran LAPACK, for which OpenBLAS has no header. Callers validate first, so that a refusal can
+// name its reason.
 #pragma once
 
 #include <cstddef>
@@ -25,6 +25,7 @@ DECLARE(gesvd);
 DECLARE(getrf);
 DECLARE(getrs);
 DECLARE(larft);
+DECLARE(laswp);
 DECLARE(lauum);
 DECLARE(potrf);
 DECLARE(potri);

@@ -1,6 +1,7 @@
 #include "shim/cpu/module.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <string_view>
 
 #include "shim/cpu/libraries.h"
@@ -19,6 +20,7 @@ GPUSHIM_CPU_LIBRARIES
 namespace {
 
 constinit Host the_host{};
+constinit std::once_flag started;
 
 Library library_named(std::string_view wanted) {
 #define LIBRARY(name) \
@@ -29,8 +31,10 @@ Library library_named(std::string_view wanted) {
 }
 
 void start(const Host& host) noexcept {
-  the_host = host;
-  fail_device_after_fork();
+  std::call_once(started, [&] {
+    the_host = host;
+    fail_device_after_fork();
+  });
 }
 
 unsigned major_version(const char* library) noexcept { return library_named(library).major; }

@@ -21,6 +21,7 @@ struct Host {
 
 struct Module {
   const char* version;  ///< gpushim's own.
+  /// May be called again, and by several threads at once; the first `host` is kept.
   void (*start)(const Host& host) noexcept;
   /// The major version of the headers that a library was built from; 0 if it is left out.
   unsigned (*major_version)(const char* library) noexcept;

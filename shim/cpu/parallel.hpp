@@ -1,23 +1,19 @@
-// The back end's own loops, on OpenMP's pool, which oneDNN uses too.
+// Loops on the back end's threads.
 #pragma once
 
 #include <functional>
 
 #include "shim/cpu/elements.hpp"
+#include "shim/cpu/team.hpp"
 
 namespace gpushim::cpu {
-
-/// The size of the pool.
-int core_count();
-
-/// How many threads a loop started here would get: 1 inside another.
-int thread_count();
 
 /// Runs `body(begin, end)` over pieces of [0, count), and rethrows the first exception. A piece has
 /// at least `grain` items, which should be some microseconds' work.
 ///
-/// OpenBLAS has a pool of its own. So that only one is busy at a time, `body` gives it nothing that
-/// it would spread over threads; see `blas::is_serial`.
+/// The pieces go out in rising order, and each starts at once, so a piece may wait for an earlier
+/// one. They are the same pieces whether or not any worker is free, so the rounding of a result
+/// does not depend on what other threads are doing. A loop inside a piece stays on its thread.
 void parallel_for(Index count, Index grain, const std::function<void(Index, Index)>& body);
 
 }  // namespace gpushim::cpu

@@ -16,27 +16,31 @@
 namespace gpushim::cpu {
 
 /// The slack is never empty, and holds a column of any matrix up to 256 times as tall as wide.
-inline void* allocate_with_slack(std::size_t bytes, std::align_val_t alignment) {
+inline std::size_t slack_for(std::size_t bytes) {
   if (bytes > PTRDIFF_MAX) throw std::bad_alloc();
   const auto column = static_cast<std::size_t>(64 * std::sqrt(static_cast<double>(bytes)));
-  const auto slack = std::min(bytes, column) + 16;
-  auto* start = static_cast<char*>(::operator new(bytes + slack, alignment));
+  return std::min(bytes, column) + 16;
+}
+
+/// Tells AddressSanitizer that our own code has no business in the slack.
+inline void forbid([[maybe_unused]] void* slack, [[maybe_unused]] std::size_t bytes) {
 #ifdef __SANITIZE_ADDRESS__
-  ASAN_POISON_MEMORY_REGION(start + bytes, slack);  // Our own code has no business there.
+  ASAN_POISON_MEMORY_REGION(slack, bytes);
 #endif
-  return start;
 }
 
 template <typename T>
 struct SlackAllocator {
   using value_type = T;
-  static constexpr std::align_val_t alignment{alignof(std::max_align_t)};
 
   static T* allocate(std::size_t count) {
     if (count > PTRDIFF_MAX / sizeof(T)) throw std::bad_alloc();
-    return static_cast<T*>(allocate_with_slack(count * sizeof(T), alignment));
+    const std::size_t bytes = count * sizeof(T), slack = slack_for(bytes);
+    auto* start = static_cast<T*>(::operator new(bytes + slack));
+    forbid(start + count, slack);
+    return start;
   }
-  static void deallocate(T* start, std::size_t /*count*/) { ::operator delete(start, alignment); }
+  static void deallocate(T* start, std::size_t /*count*/) { ::operator delete(start); }
   bool operator==(const SlackAllocator&) const = default;
 };
 

@@ -91,13 +91,13 @@ struct Entry<Result(Arguments...), Value (*)(Parameters...)> {
 
   template <const Statuses& statuses, Name name, bool needs_device, auto implementation>
   static Result call(Arguments... arguments) noexcept {
-    if constexpr (!std::is_void_v<Value> || std::is_void_v<Result>) {
+    if constexpr (!std::is_void_v<Value>) {
       static_assert(!needs_device, "it cannot return a status, so it needs ROW_ALWAYS");
       return implementation(Parameters{adapt(arguments)}...);
     } else {
       try {
         if (const auto* failure = needs_device ? device_failure.load() : nullptr)
-          fail(Fault::device_failed, failure->why.c_str());
+          fail(Fault::device_failed, failure->why);
         implementation(Parameters{adapt(arguments)}...);
         return Result();
       } catch (...) {

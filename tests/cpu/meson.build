@@ -10,7 +10,7 @@ device_support = declare_dependency(
     'device.cc',
     include_directories: root_include,
     dependencies: [cuda_headers, header_only, catch2_v3],
-    override_options: unoptimised,
+    override_options: 'optimization=2',
   ),
   include_directories: root_include,
   compile_args: '-Wno-deprecated-declarations',
@@ -44,3 +44,22 @@ foreach name : cpu_libraries
     test('cpu-curand-long', program, args: '[long]', env: on_cpu, depends: cpu_module, suite: 'real', timeout: 600)
   endif
 endforeach
+
+# Hosts that put the back end under stress. `test_hazards.py` runs them.
+if has_whole_back_end and not is_windows
+  openmp = dependency('openmp', language: 'cpp', required: false)
+  hosts = {'destroyed': [], 'hazards': [], 'stress': []}
+  if onednn.found() and openmp.found()
+    hosts += {'neighbour': [onednn, openblas, openmp]}
+  endif
+  foreach name, needs : hosts
+    cpu_tests += executable(
+      name,
+      f'programs/@name@.cc',
+      cpp_args: '-Wno-deprecated-declarations',
+      include_directories: root_include,
+      dependencies: [back_end_stubs, threads, needs],
+      override_options: 'optimization=1',
+    )
+  endforeach
+endif

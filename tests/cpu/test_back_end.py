@@ -96,7 +96,7 @@ def test_it_opens_none_of_nvidias_files_and_other_hosts_never_open_it(host):
         r"file=\S*libcu",
         opened({"GPUSHIM_FALLBACK": "cpu", "CUDA_VISIBLE_DEVICES": ""}).replace("libcuda.so", ""),
     )
-    assert "openblas" in opened(CPU)
+    assert "gpushim-cpu" in opened(CPU)
     assert not re.search("gpushim-cpu|openblas", opened(NOTHING))
 
 

@@ -4,16 +4,18 @@
 #include "shim/cpu/cublas/arguments.hpp"
 #include "shim/cpu/cublas/batch.hpp"
 #include "shim/cpu/lapack.hpp"
+#include "shim/cpu/blas/matrices.hpp"
+#include "shim/cpu/blas/factors.hpp"
 
 namespace gpushim::cpu::cublas {
 namespace {
 
-/// OpenBLAS spreads a factorisation or a solve over threads only above these sizes.
+/// Whether a factorisation or a solve is so small that it stays on the calling thread.
 bool is_serial(Index m, Index n) { return m * n < 512; }
 
 void for_matrices(Index count, Index m, Index n, const std::function<void(Index)>& body) {
   const auto work = static_cast<double>(m * n) * static_cast<double>(std::min(m, n));
-  for_batch(count, is_serial(m, n), work, body);
+  for_batch(count, is_shared_out(count, is_serial(m, n)), work, body);
 }
 
 /// `info` takes minus the position of the first argument that does not hold, as in LAPACK.
@@ -36,7 +38,7 @@ int first_zero(int n, const T* a, Index lda) {
 
 template <typename T>
 int factor(int n, T* a, int lda, int* pivots) {
-  if (pivots != nullptr) return lapack::run(LAPACK(T, getrf), n, n, a, lda, pivots);
+  if (pivots != nullptr) return blas::getrf(n, n, a, lda, pivots);
   for (int j = 0; j + 1 < n; ++j) {
     T* corner = a + j + Index{j} * lda;
     if (*corner == T()) continue;
@@ -58,10 +60,8 @@ void solve(CBLAS_TRANSPOSE trans, int n, int count, const T* lu, int lda, const 
       CBLAS(T, swap)(count, b + i, ldb, b + pivots[i] - 1, ldb);
   };
   const auto divide = [&](CBLAS_UPLO uplo) {
-    const T one = 1;
-    CBLAS(T, trsm)(CblasColMajor, CblasLeft, uplo, trans,
-                   uplo == CblasLower ? CblasUnit : CblasNonUnit, n, count, scalar(one), lu, lda, b,
-                   ldb);
+    blas::triangular(blas::Triangular::solve, CblasLeft, uplo, trans,
+                     uplo == CblasLower ? CblasUnit : CblasNonUnit, n, count, T(1), lu, lda, b, ldb);
   };
   const bool is_plain = trans == CblasNoTrans;
   for (int i = 0; i < n && is_plain; ++i) exchange(i);

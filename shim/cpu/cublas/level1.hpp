@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "shim/cpu/cublas/arguments.hpp"
+#include "shim/cpu/blas/vectors.hpp"
 
 namespace gpushim::cpu::cublas {
 
@@ -30,7 +31,7 @@ void swap(Handle handle, Index n, T* x, Index incx, T* y, Index incy) {
 template <typename T>
 void axpy(Handle handle, Index n, const T* alpha, const T* x, Index incx, T* y, Index incy) {
   if (has_elements(handle, n, x, y))
-    CBLAS(T, axpy)(narrow(n), scalar(at(alpha)), x, stride(incx, n), y, stride(incy, n));
+    blas::axpy(n, at(alpha), x, stride(incx, n), y, stride(incy, n));
 }
 
 template <typename T, typename Factor = T>
@@ -46,14 +47,9 @@ template <typename T, bool conjugates = false>
 void dot(Handle handle, Index n, const T* x, Index incx, const T* y, Index incy, T* result) {
   T sum{};
   if (has_elements(handle, n, x, y)) {
-    const auto function =
-        conjugates ? blas::pick<T>(cblas_sdot, cblas_ddot, cblas_cdotc_sub, cblas_zdotc_sub)
-                   : blas::pick<T>(cblas_sdot, cblas_ddot, cblas_cdotu_sub, cblas_zdotu_sub);
     const auto dx = stride(incx, n), dy = stride(incy, n);
-    if constexpr (!is_complex<T>) {
-      sum = function(narrow(n), x, dx, y, dy);
-    } else if (dx == 1 && dy == 1) {
-      function(narrow(n), x, dx, y, dy, &sum);
+    if (!is_complex<T> || (dx == 1 && dy == 1)) {
+      sum = blas::dot(conjugates, n, x, dx, y, dy);
     } else {  // OpenBLAS may read a stride too far; see slack.hpp.
       const Vector xs(x, n, dx), ys(y, n, dy);
       for (Index i = 0; i < n; ++i) sum += (conjugates ? conjugate(xs[i]) : xs[i]) * ys[i];
@@ -71,9 +67,7 @@ void nrm2(Handle handle, Index n, const T* x, Index incx, Real<T>* result) {
 
 template <typename T>
 void asum(Handle handle, Index n, const T* x, Index incx, Real<T>* result) {
-  const auto function = blas::pick<T>(cblas_sasum, cblas_dasum, cblas_scasum, cblas_dzasum);
-  at(result) =
-      has_elements(handle, incx > 0 ? n : 0, x) ? function(narrow(n), x, stride(incx, n)) : 0;
+  at(result) = has_elements(handle, incx > 0 ? n : 0, x) ? blas::asum(n, x, stride(incx, n)) : 0;
 }
 
 /// The first extreme element, counted from 1.

@@ -6,6 +6,7 @@
 #include "shim/cpu/cublas/batch.hpp"
 #include "shim/cpu/cublas/mixed.hpp"
 #include "shim/cpu/slack.hpp"
+#include "shim/cpu/blas/vectors.hpp"
 
 namespace gpushim::cpu::cublas {
 namespace {
@@ -38,8 +39,7 @@ void gemv(Handle handle, Op op, Index m, Index n, const T* alpha, const T* a, In
   // OpenBLAS may read a stride too far; see slack.hpp.
   std::vector<T, SlackAllocator<T>> packed(dx == 1 || *alpha == T() ? 0 : inputs);
   for (Index i = 0; i < std::ssize(packed); ++i) packed[i] = Vector(x, inputs, dx)[i];
-  CBLAS(T, gemv)(columns, trans, narrow(m), narrow(n), scalar(*alpha), a, ld,
-                 packed.empty() ? x : packed.data(), 1, scalar(*beta), y, dy);
+  blas::gemv(trans, m, n, *alpha, a, ld, packed.empty() ? x : packed.data(), 1, *beta, y, dy);
 }
 
 /// `storage` is what says how A is kept: its leading dimension, or nothing for a packed one.
@@ -58,8 +58,10 @@ void self_adjoint_product(auto function, Handle handle, Fill fill, Index n, cons
 template <typename T>
 void hemv(Handle handle, Fill fill, Index n, const T* alpha, const T* a, Index lda, const T* x,
           Index incx, const T* beta, T* y, Index incy) {
-  self_adjoint_product(SELF_ADJOINT(T, symv, hemv), handle, fill, n, alpha, a, x, incx, beta, y,
-                       incy, leading(lda, n));
+  const auto product = [&](auto /*order*/, CBLAS_UPLO uplo, auto... /*rest*/) {
+    blas::hemv(uplo, n, *alpha, a, lda, x, increment(incx, n), *beta, y, increment(incy, n));
+  };
+  self_adjoint_product(product, handle, fill, n, alpha, a, x, incx, beta, y, incy, leading(lda, n));
 }
 
 template <typename T>
@@ -209,7 +211,7 @@ void gemv_batch(Handle handle, Op op, Index m, Index n, const T* alpha, Batch<co
   const auto [inputs, outputs] = op == CUBLAS_OP_N ? std::pair(n, m) : std::pair(m, n);
   const bool is_used = at(alpha) != T();
   const double work = static_cast<double>(m) * static_cast<double>(n);
-  for_batch(count, work < 4096, work, [&](Index i) {
+  for_batch(count, is_shared_out(count, work < 4096), work, [&](Index i) {
     const Widened<T> matrix({a[i], type_of<In>, m, n, lda}, is_used);
     const Widened<T> in({x[i], type_of<In>, 1, inputs, std::abs(dx)}, is_used);
     const Widened<T> out({y[i], type_of<Out>, 1, outputs, std::abs(dy)});

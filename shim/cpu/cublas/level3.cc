@@ -5,15 +5,13 @@
 #include "shim/cpu/cublas/batch.hpp"
 #include "shim/cpu/cublas/mixed.hpp"
 #include "shim/cpu/cublas/xt.hpp"
+#include "shim/cpu/blas/matrices.hpp"
 
 namespace gpushim::cpu::cublas {
 namespace {
 
-constexpr auto columns = CblasColMajor;
-
-#define SYMMETRIC_OR(hermitian, T, sy, he)                                         \
-  blas::pick<T>(cblas_s##sy, cblas_d##sy, (hermitian) ? cblas_c##he : cblas_c##sy, \
-                (hermitian) ? cblas_z##he : cblas_z##sy)
+template <bool hermitian>
+constexpr auto symmetry = hermitian ? blas::Symmetry::hermitian : blas::Symmetry::symmetric;
 
 template <typename T, bool hermitian = false>
 void symm(Handle handle, Side side, Fill fill, Index m, Index n, const T* alpha, const T* a,
@@ -28,8 +26,7 @@ void symm(Handle handle, Side side, Fill fill, Index m, Index n, const T* alpha,
   if (at(alpha) == T())
     return blas::gemm<T>(CblasNoTrans, CblasNoTrans, m, n, 0, {}, a, m, b, 1, *beta, c, ldc);
   require_data(a, b);
-  SYMMETRIC_OR(hermitian, T, symm, hemm)(columns, where, uplo, narrow(m), narrow(n), scalar(*alpha),
-                                         a, la, b, lb, scalar(*beta), c, lc);
+  blas::symm(symmetry<hermitian>, where, uplo, m, n, *alpha, a, la, b, lb, *beta, c, lc);
 }
 
 /// The arguments of C = alpha A Bᵀ + beta C on a triangle, and of its relatives, once checked.
@@ -69,15 +66,8 @@ template <typename T, bool hermitian = false>
 void syrk(Handle handle, Fill fill, Op op, Index n, Index k, const Factor<T, hermitian>* alpha,
           const T* a, Index lda, const Factor<T, hermitian>* beta, T* c, Index ldc) {
   const Update<T, hermitian> u(handle, fill, op, n, k, alpha, a, lda, a, lda, beta, c, ldc);
-  const auto call = [&](auto function) {
-    if (n > 0)
-      function(columns, u.uplo, u.trans, u.n, u.k, scalar(*alpha), a, u.la, scalar(*beta), c, u.lc);
-  };
-  if constexpr (hermitian) {
-    call(blas::pick<T>(0, 0, cblas_cherk, cblas_zherk));
-  } else {
-    call(CBLAS(T, syrk));
-  }
+  if (n == 0) return;
+  blas::syrk<T>(symmetry<hermitian>, u.uplo, u.trans, n, u.k, *alpha, a, u.la, *beta, c, u.lc);
 }
 
 template <bool hermitian>
@@ -97,16 +87,9 @@ template <typename T, bool hermitian = false>
 void syr2k(Handle handle, Fill fill, Op op, Index n, Index k, const T* alpha, const T* a, Index lda,
            const T* b, Index ldb, const Factor<T, hermitian>* beta, T* c, Index ldc) {
   const Update<T, hermitian> u(handle, fill, op, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
-  const auto call = [&](auto function) {
-    if (n > 0)
-      function(columns, u.uplo, u.trans, u.n, u.k, scalar(*alpha), a, u.la, b, u.lb, scalar(*beta),
-               c, u.lc);
-  };
-  if constexpr (hermitian) {
-    call(blas::pick<T>(0, 0, cblas_cher2k, cblas_zher2k));
-  } else {
-    call(CBLAS(T, syr2k));
-  }
+  if (n == 0) return;
+  blas::syr2k<T>(symmetry<hermitian>, u.uplo, u.trans, n, u.k, *alpha, a, u.la, b, u.lb, *beta, c,
+                 u.lc);
 }
 
 /// BLAS has no such function. Panels off the diagonal are general products; those on it are
@@ -154,7 +137,7 @@ void triangular(Handle handle, Side side, Fill fill, Op op, Diag diag, Index m, 
   const auto la = leading(lda, order), li = leading(in_leading, m), lo = leading(out_leading, m);
   if (!is_needed) return;
   const double size = static_cast<double>(m) * narrow(n);
-  for_batch(count, size < 512, size * static_cast<double>(order), [&](Index i) {
+  for_batch(count, is_shared_out(count, size < 512), size * static_cast<double>(order), [&](Index i) {
     require_data(out[i]);
     if (at(alpha) == T()) {
       for (Index j = 0; j < n; ++j) std::fill_n(out[i] + j * lo, m, T());
@@ -164,8 +147,8 @@ void triangular(Handle handle, Side side, Fill fill, Op op, Diag diag, Index m, 
     require(in[i] != out[i] || li == lo, "in place, the leading dimensions must be equal");
     for (Index j = 0; j < n && in[i] != out[i]; ++j)
       std::copy_n(in[i] + j * li, m, out[i] + j * lo);
-    (solves ? CBLAS(T, trsm) : CBLAS(T, trmm))(columns, where, uplo, trans, unit, narrow(m),
-                                               narrow(n), scalar(*alpha), a[i], la, out[i], lo);
+    blas::triangular(solves ? blas::Triangular::solve : blas::Triangular::multiply, where, uplo,
+                     trans, unit, m, n, *alpha, a[i], la, out[i], lo);
   });
 }
 

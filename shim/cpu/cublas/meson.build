@@ -11,5 +11,5 @@ sources = files(
   'rearranging.cc',
   'xt.cc',
 )
-needs = [openblas]
+needs = [blas]
 lacks = openblas.found() ? '' : 'OpenBLAS'

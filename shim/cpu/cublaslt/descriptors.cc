@@ -144,17 +144,30 @@ template <typename T, typename... Parameters, T (*make)(Parameters...)>
 struct Life<make> {
   using Opaque = typename T::Opaque;
 
+  static inline constinit RetiredStorage storage;
+
   static void initialise(Opaque* opaque, std::size_t size, Parameters... arguments) {
-    if (size < sizeof(T)) fail(Fault::no_memory, "the descriptor's storage is too small");
+    if (size < sizeof(T) + sizeof(Origin))
+      fail(Fault::no_memory, "the descriptor's storage is too small");
     write(opaque, make(arguments...));
+    if (origin_of<T>(opaque) != Origin::created) set_origin<T>(opaque, Origin::host);
   }
 
   static void create(Opaque** opaque, Parameters... arguments) {
-    cpu::create(opaque);
-    write(*opaque, make(arguments...));
+    auto& place = at(opaque);
+    const T settings = make(arguments...);
+    place = new (storage.allocate(sizeof(Opaque))) Opaque();
+    write(place, settings);
+    set_origin<T>(place, Origin::created);
   }
 
-  static void destroy(Opaque* opaque) { delete opaque; }
+  static void destroy(Opaque* opaque) {
+    if (opaque == nullptr) return;
+    require(origin_of<T>(opaque) == Origin::created,
+            "the descriptor was not created, or was destroyed");
+    set_origin<T>(opaque, Origin::destroyed);
+    storage.retire(opaque);
+  }
 };
 
 void create_handle(cublasLtHandle_t* handle) {

@@ -85,11 +85,28 @@ struct Algorithm {
   std::uint16_t inner_shape = 0, cluster_shape = 0;
 };
 
+/// Whose a descriptor's storage is. The numbers are unlikely ones, since a host's own storage may
+/// hold anything. This comes just after the settings.
+enum class Origin : std::uint32_t { host = 0, created = 0x6C744372, destroyed = 0x6C744465 };
+
+template <typename T>
+Origin origin_of(const typename T::Opaque* opaque) {
+  static_assert(sizeof(T) + sizeof(Origin) <= sizeof *opaque);
+  Origin origin{};
+  std::memcpy(&origin, reinterpret_cast<const char*>(&at(opaque)) + sizeof(T), sizeof origin);
+  return origin;
+}
+
+template <typename T>
+void set_origin(typename T::Opaque* opaque, Origin origin) {
+  std::memcpy(reinterpret_cast<char*>(&at(opaque)) + sizeof(T), &origin, sizeof origin);
+}
+
 template <typename T>
 T read(const typename T::Opaque* opaque) {
-  static_assert(sizeof(T) <= sizeof *opaque);
+  require(origin_of<T>(opaque) != Origin::destroyed, "a descriptor was destroyed");
   T value{};
-  std::memcpy(static_cast<void*>(&value), &at(opaque), sizeof value);
+  std::memcpy(static_cast<void*>(&value), opaque, sizeof value);
   return value;
 }
 

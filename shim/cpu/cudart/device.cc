@@ -81,7 +81,7 @@ void can_access_peer(int* can, int device, int peer) {
 }
 
 void reset() {
-  if (!mend_device()) fail(Fault::device_failed, device_failure.load()->why.c_str());
+  mend_device();
   only<MemoryMap>().reset();
   only<Settings>().reset();
   destroy_streams_and_events();

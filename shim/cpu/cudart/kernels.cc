@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
-#include <mutex>
 #include <unordered_map>
 #include <vector>
 
 #include "shim/cpu/cudart/library.hpp"
 #include "shim/cpu/cudart/properties.hpp"
 #include "shim/cpu/cudart/streams.hpp"
+#include "shim/cpu/mutex.hpp"
 #include "shim/cpu/parallel.hpp"
 
 // What nvcc's generated code calls. No public header declares these for a host compiler.
@@ -29,7 +29,7 @@ namespace gpushim::cpu::cudart {
 namespace {
 
 struct Names {
-  std::mutex mutex;
+  Mutex mutex;
   std::unordered_map<const void*, std::string> mangled;
 };
 

@@ -1,19 +1,21 @@
 // The runtime's table, errors and versions.
 #include "shim/cpu/cudart/library.hpp"
 
+#include "shim/cpu/per_thread.hpp"
+
 namespace gpushim::cpu::cudart {
 namespace {
 
-thread_local int last_error = cudaSuccess;
+const PerThread<int> last_error;
 
 cudaError_t peek_at_last_error() {
   const auto* failure = device_failure.load();
-  return static_cast<cudaError_t>(failure != nullptr ? failure->runtime_status : last_error);
+  return static_cast<cudaError_t>(failure != nullptr ? failure->runtime_status : last_error.get());
 }
 
 cudaError_t get_last_error() {
   const auto status = peek_at_last_error();
-  last_error = cudaSuccess;
+  last_error.set(cudaSuccess);
   return status;
 }
 
@@ -21,7 +23,7 @@ const char* error_name(cudaError_t status) { return host().status_name("cudart",
 
 const char* error_string(cudaError_t status) {
   if (const auto* failure = device_failure.load(); failure && failure->runtime_status == status)
-    return failure->why.c_str();
+    return failure->why;
   switch (status) {
     case cudaSuccess: return "no error";
     case cudaErrorInvalidValue: return "invalid argument";
@@ -47,7 +49,9 @@ constexpr auto rows = std::to_array<Row>({
 int keep_last_error(int status, const char* /*why*/) {
   const auto* failure = device_failure.load();
   const bool is_sticky = failure != nullptr && status == statuses.device_failed;
-  return last_error = is_sticky ? failure->runtime_status : status;
+  const int kept = is_sticky ? failure->runtime_status : status;
+  last_error.set(kept);
+  return kept;
 }
 
 Library library() {

@@ -19,9 +19,14 @@ inline void require_device(int device) {
 }
 
 /// The one object of a type. It is never destroyed, so the host's destructors may still call us.
+/// Making it takes no lock, which a forked child might inherit.
 template <typename T>
 T& only() {
-  static auto* const object = new T;
+  static constinit std::atomic<T*> object = nullptr;
+  if (T* absent = nullptr; object == absent) {
+    T* made = new T;
+    if (!object.compare_exchange_strong(absent, made)) delete made;
+  }
   return *object;
 }
 

@@ -1,8 +1,9 @@
 #include "shim/cpu/cudart/memory_map.hpp"
 
-#include <cstring>
+#include <cstdlib>
 #include <memory>
 #include <new>
+#include <tuple>
 
 #include "shim/cpu/cudart/properties.hpp"
 #include "shim/cpu/failure.hpp"
@@ -11,20 +12,9 @@
 namespace gpushim::cpu::cudart {
 namespace {
 
-constexpr std::align_val_t aligned{MemoryMap::alignment};
+bool is_ours(const Region& region) { return region.block != nullptr; }
 
-constexpr std::size_t largest_cleared = 65536;
-
-void give_back(void* start) { ::operator delete(start, aligned); }
-
-bool is_ours(const Region& region) {
-  return region.kind != Memory::registered && region.kind != Memory::variable;
-}
-
-void release(const Region& region) {
-  if (!is_ours(region)) return;
-  give_back(reinterpret_cast<void*>(region.start));  // NOLINT(performance-no-int-to-ptr)
-}
+void release(const Region& region) { std::free(region.block); }
 
 }  // namespace
 
@@ -33,19 +23,24 @@ void* MemoryMap::allocate(std::size_t size, Memory kind, unsigned flags) {
   // The OS may promise more than it has, and kill the process when the memory is touched.
   if (size > properties().totalGlobalMem) fail(Fault::no_memory, "the machine has less memory");
   // With the slack, a pointer to the end cannot be a pointer to something of the host's.
-  std::unique_ptr<void, decltype(&give_back)> memory(allocate_with_slack(size, aligned), give_back);
-  // CUDA promises no zeros, but NVIDIA's samples print them for the half of a result that nothing
-  // writes. Clearing a large allocation would cost time, and commit its pages.
-  if (size <= largest_cleared) std::memset(memory.get(), 0, size);
-  const auto start = reinterpret_cast<std::uintptr_t>(memory.get());
+  std::size_t room = size + slack_for(size) + alignment;
+  // CUDA promises no zeros, but a GPU's fresh memory has them, and programs come to rely on that.
+  // calloc does not touch the pages that it has just had from the OS.
+  std::unique_ptr<void, void (*)(void*)> block(std::calloc(room, 1), std::free);
+  if (!block) throw std::bad_alloc();
+  void* memory = block.get();
+  std::align(alignment, size, memory, room);
+  forbid(static_cast<char*>(memory) + size, room - size);
+  const auto start = reinterpret_cast<std::uintptr_t>(memory);
   const std::scoped_lock lock(mutex_);
   // A host may have freed memory of its own without unregistering it.
   auto stale = regions_.lower_bound(start);
   if (stale != regions_.begin() && start - std::prev(stale)->first < std::prev(stale)->second.size)
     --stale;
   regions_.erase(stale, regions_.lower_bound(start + size));
-  regions_.emplace(start, Region{start, size, kind, flags});
-  return memory.release();
+  regions_.emplace(start, Region{start, size, kind, flags, block.get()});
+  std::ignore = block.release();
+  return memory;
 }
 
 bool MemoryMap::add(const Region& region) {

@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
+
+#include "shim/cpu/mutex.hpp"
 
 namespace gpushim::cpu::cudart {
 
@@ -23,6 +24,7 @@ struct Region {
   std::size_t size;
   Memory kind;
   unsigned flags = 0;
+  void* block = nullptr;  ///< What to free. Null where the memory is not ours.
 };
 
 class MemoryMap {
@@ -30,7 +32,7 @@ class MemoryMap {
   /// As cudaMalloc promises.
   static constexpr std::size_t alignment = 256;
 
-  /// Null for no bytes. A small allocation starts as zeros.
+  /// Null for no bytes. The memory starts as zeros.
   void* allocate(std::size_t size, Memory kind, unsigned flags = 0);
   /// For memory that is not ours. False if it overlaps a region.
   bool add(const Region& region);
@@ -46,7 +48,7 @@ class MemoryMap {
   void check(const void* start, std::size_t size, bool may_be_host);
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<std::uintptr_t, Region> regions_;
 };
 

@@ -3,10 +3,10 @@
 #include "shim/cpu/cudart/streams.hpp"
 
 #include <chrono>
-#include <mutex>
 #include <optional>
 #include <unordered_map>
 
+#include "shim/cpu/mutex.hpp"
 #include "shim/cpu/cudart/library.hpp"
 
 namespace gpushim::cpu::cudart {
@@ -54,7 +54,7 @@ class Objects {
     return found;
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::uintptr_t last_ = 0x10000;
   std::unordered_map<Handle, Value> values_;
 };

@@ -2,13 +2,13 @@
 // a shadow in the host's memory, which serves as the variable itself. Their initial values are
 // only in the GPU's code, so here they start as zeros.
 #include <cstdlib>
-#include <mutex>
 #include <unordered_map>
 
 #include "shim/cpu/cudart/copies.hpp"
 #include "shim/cpu/cudart/kernels.hpp"
 #include "shim/cpu/cudart/library.hpp"
 #include "shim/cpu/cudart/memory_map.hpp"
+#include "shim/cpu/mutex.hpp"
 #include "shim/cpu/cudart/streams.hpp"
 
 // What nvcc's generated code calls. No public header declares these for a host compiler.
@@ -31,7 +31,7 @@ struct Variable {
 };
 
 struct Variables {
-  std::mutex mutex;
+  Mutex mutex;
   std::unordered_map<const void*, Variable> by_address;
 };
 
@@ -51,10 +51,7 @@ void add(void* address, const Variable& variable) {
 void** register_binary(void* fat_binary) { return static_cast<void**>(fat_binary); }
 
 void unregister_binary(void** binary) {
-  // In a forked child the locks may be held for ever.
-  if (const auto* failure = device_failure.load();
-      failure != nullptr && failure->runtime_status == cudaErrorInitializationError)
-    return;
+  if (is_forked_child()) return;  // Its ordinary exit comes here, and deserves no warning.
   const std::scoped_lock lock(only<Variables>().mutex);
   std::erase_if(only<Variables>().by_address, [&](const auto& entry) {
     const auto& [address, variable] = entry;

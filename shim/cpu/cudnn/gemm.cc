@@ -2,7 +2,7 @@
 // channel and tap, and a column for each output position in the batch. X is made a tile at a time.
 #include <algorithm>
 
-#include "shim/cpu/blas.hpp"
+#include "shim/cpu/blas/matrices.hpp"
 #include "shim/cpu/cudnn/convolution.hpp"
 #include "shim/cpu/parallel.hpp"
 
@@ -31,8 +31,7 @@ class Product {
       const auto& sums = result_ == operand_x ? x_ : w_;
       std::fill_n(sums.as<T>(), sums.count(), 0);
     }
-    // Either the groups share our threads and each product stays on one, or OpenBLAS's threads
-    // share each product and ours rest. Two pools that take turns would spin in each other's way.
+    // The threads share out the groups if each product is small, and otherwise each product.
     Index tile = lines_per_tile(groups_ > 1 ? 1 << 16 : 0);
     while (tile > 1 && !blas::is_serial<T>(tile * width_.out, filters_, rows_)) tile /= 2;
     const bool by_groups = groups_ > 1 && (tile == lines_ || tile * width_.out >= 64) &&

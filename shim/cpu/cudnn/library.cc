@@ -3,10 +3,12 @@
 
 #include <cstdio>
 
+#include "shim/cpu/per_thread.hpp"
+
 namespace gpushim::cpu::cudnn {
 namespace {
 
-thread_local const char* last_error = "";
+const PerThread<const char*> last_error;
 
 std::size_t version() { return CUDNN_VERSION; }
 std::size_t runtime_version() { return CUDART_VERSION; }
@@ -28,8 +30,8 @@ void query_runtime_error(cudnnHandle_t handle, cudnnStatus_t* status, cudnnErrQu
 std::size_t max_device_version() { return CUDNN_MAX_DEVICE_VERSION; }
 
 void take_last_error(char* message, std::size_t size) {
-  if (message != nullptr) std::snprintf(message, size, "%s", last_error);
-  last_error = "";
+  const char* why = last_error.exchange(nullptr);
+  if (message != nullptr) std::snprintf(message, size, "%s", why != nullptr ? why : "");
 }
 #endif
 
@@ -60,7 +62,7 @@ constexpr auto rows = std::to_array<Row>({
 }  // namespace
 
 int keep_last_error(int status, const char* why) {
-  last_error = why;
+  last_error.set(why);
   return status;
 }
 

@@ -27,16 +27,13 @@ sources = files(
   'traversal.cc',
   'workspace.cc',
 )
-needs = [openblas]
+needs = [blas]
 
-# oneDNN has no pkg-config file. Its threads are OpenMP's, which ThreadSanitizer cannot follow.
-onednn = cpp.find_library(
-  'dnnl',
-  has_headers: 'dnnl.hpp',
-  required: get_option('onednn').disable_auto_if(get_option('b_sanitize') == 'thread'),
-)
+# oneDNN has no pkg-config file.
+onednn = cpp.find_library('dnnl', has_headers: 'dnnl.hpp', required: get_option('onednn').disable_auto_if(is_windows))
 summary('cudnn through oneDNN', onednn.found() ? 'yes' : 'no: convolutions use OpenBLAS', section: 'CPU back end')
 if onednn.found()
-  sources += files('onednn.cc')
-  needs += declare_dependency(dependencies: onednn, compile_args: '-DGPUSHIM_HAS_ONEDNN')
+  sources += files('onednn.cc', 'onednn_access.cc')
+  needs += declare_dependency(dependencies: dependency('dl'), compile_args: '-DGPUSHIM_HAS_ONEDNN')
+  onednn_sources = files('onednn/imports.cc', 'onednn/openmp.cc', 'onednn/plan.cc')
 endif

@@ -1,10 +1,10 @@
 #include "shim/cpu/cudnn/workspace.hpp"
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "shim/cpu/cudnn/onednn.hpp"
+#include "shim/cpu/mutex.hpp"
 #include "shim/cpu/cudnn/traversal.hpp"
 
 namespace gpushim::cpu::cudnn {
@@ -15,7 +15,7 @@ struct Scratch {
     std::size_t size = 0;
   };
 
-  std::mutex mutex;
+  Mutex mutex;
   /// A call's nth request gets the nth block. Fresh pages would cost more than most layers do.
   std::vector<Block> blocks;
   std::shared_ptr<Primitives> primitives;

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <mutex>
 
 #include "shim/cpu/cudart/library.hpp"
 #include "shim/cpu/cudart/streams.hpp"
+#include "shim/cpu/mutex.hpp"
 #include "shim/cpu/cufft/library.hpp"
 
 namespace gpushim::cpu::cufft {
@@ -15,7 +15,7 @@ namespace {
 
 /// A number is not reused until all have been, so a stale handle is noticed.
 struct Plans {
-  std::mutex mutex;
+  Mutex mutex;
   cufftHandle last = 0;
   std::map<cufftHandle, std::shared_ptr<Plan>> by_handle;
 

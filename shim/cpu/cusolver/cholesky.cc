@@ -53,7 +53,7 @@ void check_batch(const Call& call, const char* name, T* const* matrices, Index l
     call.check(std::count(matrices, matrices + count, nullptr) == 0, name, "holds a null pointer");
 }
 
-/// Small matrices are spread over the cores. OpenBLAS does that itself within a larger one.
+/// The threads share out small matrices, and work together on each larger one.
 void for_batch(Index count, Index n, Index columns, const std::function<void(Index)>& body) {
   const auto piece = [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) body(i);

@@ -1,5 +1,6 @@
 // The LU factorisation. A null array of pivots means that no rows are exchanged.
 #include "shim/cpu/cusolver/forms.hpp"
+#include "shim/cpu/blas/factors.hpp"
 
 namespace gpushim::cpu::cusolver {
 namespace {
@@ -32,7 +33,7 @@ void getrf(Call& call, Index m, Index n, T* a, Index lda, Pivot* ipiv) {
   if (!call.begin(m > 0 && n > 0)) return;
   if (ipiv == nullptr) return call.report(factor_without_pivoting(matrix));
   std::vector<blasint> pivots(std::min(m, n));
-  call.report(lapack::run(LAPACK(T, getrf), m, n, a, lda, pivots.data()));
+  call.report(blas::getrf(m, n, a, lda, pivots.data()));
   std::copy(pivots.begin(), pivots.end(), ipiv);
 }
 
@@ -61,7 +62,7 @@ void getrs(Call& call, cublasOperation_t trans, Index n, Index nrhs, const T* a,
     call.check(1 <= row && row <= n, "ipiv", "names a row that is outside the matrix");
     pivots[i] = static_cast<blasint>(row);
   }
-  lapack::run(LAPACK(T, getrs), operation, n, nrhs, a, lda, pivots.data(), b, ldb);
+  blas::getrs(operation, n, nrhs, a, lda, pivots.data(), b, ldb);
 }
 
 /// Rows count from 1. With a negative step the exchanges are made last first, which undoes them.

@@ -1,4 +1,4 @@
-needs = [openblas]
+needs = [blas]
 # OpenBLAS can be built without LAPACK.
 if not openblas.found() or not cpp.has_function('dsyevd_', dependencies: openblas)
   lacks = 'OpenBLAS with LAPACK'

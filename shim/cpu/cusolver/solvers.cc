@@ -2,6 +2,7 @@
 // that a CPU is faster in: only a square system in double precision is factored lower and refined.
 #include "shim/cpu/cusolver/forms.hpp"
 #include "shim/cpu/cusolver/refinement.hpp"
+#include "shim/cpu/blas/factors.hpp"
 
 namespace gpushim::cpu::cusolver {
 namespace {
@@ -22,12 +23,12 @@ struct System {
 template <typename T>
 struct Lu {
   Lu(View<T> matrix, int* for_host) : a(matrix), pivots(a.rows) {
-    info = lapack::run(LAPACK(T, getrf), a.rows, a.rows, a.data, a.ld, pivots.data());
+    info = blas::getrf(a.rows, a.rows, a.data, a.ld, pivots.data());
     if (for_host != nullptr) std::copy(pivots.begin(), pivots.end(), for_host);
   }
 
   void solve(View<T> b) const {
-    lapack::run(LAPACK(T, getrs), 'N', a.rows, b.columns, a.data, a.ld, pivots.data(), b.data,
+    blas::getrs('N', a.rows, b.columns, a.data, a.ld, pivots.data(), b.data,
                 b.ld);
   }
 

@@ -89,16 +89,27 @@ class Function {
   cublasStatus_t (*call_)(void (*)(), const Argument*);
 };
 
+/// Whether it is the plain form of a routine, in full precision. The other forms share its code.
+inline bool has_large_rounds(const Function& f) {
+  const Type part = real_type(f.type);
+  return (part == CUDA_R_32F || part == CUDA_R_64F) && !f.is("_64") && !f.is("Xt") && !f.is("Ex") &&
+         !f.is("Batched");
+}
+
 /// Runs `test` several times for each function, in both pointer modes.
 inline void each(std::initializer_list<Function> functions,
                  const std::function<void(const Function&)>& test) {
+  constexpr int small_rounds = 10, large_rounds = 3;
   for (const auto& function : functions) {
-    for (int round = 0; round < 10; ++round) {
+    const int rounds = small_rounds + (has_large_rounds(function) ? large_rounds : 0);
+    for (int round = 0; round < rounds; ++round) {
       INFO(function.name << ", round " << round);
+      is_large_round = round >= small_rounds;
       OK(cublasSetPointerMode(handle(), static_cast<cublasPointerMode_t>(round % 2)));
       test(function);
     }
   }
+  is_large_round = false;
   OK(cublasSetPointerMode(handle(), CUBLAS_POINTER_MODE_HOST));
 }
 

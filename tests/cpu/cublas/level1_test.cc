@@ -1,5 +1,6 @@
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "tests/cpu/cublas/functions.hpp"
 
@@ -31,7 +32,7 @@ double magnitude(Number value) { return std::abs(value.real()) + std::abs(value.
 
 TEST_CASE("copy and swap") {
   each({SDCZ(BOTH, copy), SDCZ(BOTH, swap), EX(CopyEx), EX(SwapEx)}, [](const Function& f) {
-    const int n = random_size();
+    const int n = random_size(4200);
     const Operand x(f.type, vector(n)), y(f.type, vector(n));
     f(Arguments{n} + pass(f, x) + pass(f, y));
     y.expect(x.made());
@@ -41,7 +42,7 @@ TEST_CASE("copy and swap") {
 
 TEST_CASE("axpy") {
   each({SDCZ(BOTH, axpy), EX(AxpyEx)}, [](const Function& f) {
-    const int n = random_size();
+    const int n = random_size(4200);
     const Scalar alpha(execution(f));
     const Operand x(f.type, vector(n)), y(f.type, vector(n));
     f(Arguments{n} + pass(f, alpha) + pass(f, x) + pass(f, y) + ex(f, {execution(f)}));
@@ -52,7 +53,7 @@ TEST_CASE("axpy") {
 TEST_CASE("scal leaves a vector with a negative increment alone") {
   each({SDCZ(BOTH, scal), BOTH(Csscal, CUDA_C_32F), BOTH(Zdscal, CUDA_C_64F), EX(ScalEx)},
        [](const Function& f) {
-         const int n = random_size();
+         const int n = random_size(4200);
          const Scalar alpha(f.is("Css") || f.is("Zds") ? real_type(f.type) : execution(f));
          const Operand x(f.type, vector(n));
          f(Arguments{n} + pass(f, alpha) + pass(f, x) + ex(f, {execution(f)}));
@@ -63,7 +64,7 @@ TEST_CASE("scal leaves a vector with a negative increment alone") {
 TEST_CASE("dot") {
   each({SD(BOTH, dot), CZ(BOTH, dotu), CZ(BOTH, dotc), EX(DotEx), EX(DotcEx)},
        [](const Function& f) {
-         const int n = random_size();
+         const int n = random_size(4200);
          const Operand x(f.type, vector(n)), y(f.type, vector(n));
          const Scalar result(f.type, NAN);
          f(Arguments{n} + pass(f, x) + pass(f, y) + pass(f, result) + ex(f, {execution(f)}));
@@ -75,7 +76,7 @@ TEST_CASE("nrm2 and asum") {
   each({SD(BOTH, nrm2), BOTH(Scnrm2, CUDA_C_32F), BOTH(Dznrm2, CUDA_C_64F), EX(Nrm2Ex),
         SD(BOTH, asum), BOTH(Scasum, CUDA_C_32F), BOTH(Dzasum, CUDA_C_64F), EX(AsumEx)},
        [](const Function& f) {
-         const int n = random_size();
+         const int n = random_size(4200);
          const Operand x(f.type, vector(n));
          const Scalar result(real_type(f.type), NAN);
          f(Arguments{n} + pass(f, x) + pass(f, result) + ex(f, {real_type(execution(f))}));
@@ -86,13 +87,63 @@ TEST_CASE("nrm2 and asum") {
        });
 }
 
+/// Every length up to 4,200, and some that several threads share.
+std::vector<int> every_length() {
+  std::vector<int> lengths(4200);
+  std::iota(lengths.begin(), lengths.end(), 1);
+  lengths.insert(lengths.end(), {65'535, 70'001, 131'072, 200'003});
+  return lengths;
+}
+
+TEST_CASE("sums of small integers are exact at every length") {
+  const auto lengths = every_length();
+  for (const Function& f :
+       {SD(ONE, asum), ONE(Scasum, CUDA_C_32F), ONE(Dzasum, CUDA_C_64F), ONE(AsumEx, CUDA_C_32F),
+        SD(ONE, dot), CZ(ONE, dotu), CZ(ONE, dotc), SD(ONE, nrm2), ONE(Scnrm2, CUDA_C_32F),
+        ONE(Dznrm2, CUDA_C_64F)}) {
+    const auto element = [&](int i, int = 0) {
+      return is_complex(f.type) ? Number(2 * i % 7 + 1, (2 * i + 1) % 7 + 1) : i % 7 + 1;
+    };
+    const Operand x(f.type, vector(lengths.back(), 1), 1, element);
+    const Scalar result(f.is("dot") ? f.type : real_type(f.type), NAN);
+    Number sum;
+    int summed = 0;
+    std::vector<int> wrong;
+    for (const int n : lengths) {
+      for (; summed < n; ++summed) {
+        const Number z = element(summed);
+        sum += f.is("sum") ? magnitude(z) : f.is("dotu") ? z * z : norm(z);
+      }
+      f(Arguments{n} + pass(f, x) + (f.is("dot") ? pass(f, x) : Arguments()) + pass(f, result) +
+        ex(f, {result.type}));
+      const Number expected = f.is("rm2") ? std::sqrt(sum) : sum;
+      const double error = std::abs(Number(result) - expected);
+      if (!(error <= (f.is("rm2") ? 1e-6 * expected.real() : 0))) wrong.push_back(n);
+    }
+    INFO(f.name << ", first at " << (wrong.empty() ? 0 : wrong[0]));
+    CHECK(wrong.size() == 0);
+  }
+}
+
+TEST_CASE("vectors that several threads share may have any increment") {
+  for (const auto& [x_step, y_step] : {std::pair{1, 1}, {2, -1}, {-2, 3}, {-1, -2}}) {
+    constexpr int n = 100'003;
+    const Operand x(CUDA_R_64F, vector(n, x_step)), y(CUDA_R_64F, vector(n, y_step));
+    const Scalar alpha(CUDA_R_64F, 0.5), result(CUDA_R_64F, NAN);
+    ONE(Ddot, CUDA_R_64F)({n, x, x_step, y, y_step, result});
+    expect(result, (x.made().after(CUBLAS_OP_T) * y.made())(0, 0));
+    ONE(Daxpy, CUDA_R_64F)({n, alpha, x, x_step, y, y_step});
+    y.expect(alpha * x.made() + y.made());
+  }
+}
+
 #define EXTREME(name)                                                                 \
   BOTH(Is##name, CUDA_R_32F), BOTH(Id##name, CUDA_R_64F), BOTH(Ic##name, CUDA_C_32F), \
       BOTH(Iz##name, CUDA_C_64F)
 
 TEST_CASE("amax and amin give the first of equals, counted from 1") {
   each({EXTREME(amax), EXTREME(amin), EX(IamaxEx), EX(IaminEx)}, [](const Function& f) {
-    const int n = random_size() * 9;
+    const int n = random_size(470) * 9;
     const Operand x(f.type, vector(n, random_int(-1, 2)), 1,
                     [](int, int) { return Number(random_int(-9, 9), random_int(-2, 2)); });
     const Scalar position(CUDA_R_32I, -1);
@@ -110,7 +161,7 @@ TEST_CASE("amax and amin give the first of equals, counted from 1") {
 TEST_CASE("rot") {
   each({SDCZ(BOTH, rot), BOTH(Csrot, CUDA_C_32F), BOTH(Zdrot, CUDA_C_64F), EX(RotEx)},
        [](const Function& f) {
-         const int n = random_size();
+         const int n = random_size(4200);
          const Operand x(f.type, vector(n)), y(f.type, vector(n));
          const Scalar c(real_type(f.type)),
              s(f.is("Csr") || f.is("Zdr") ? real_type(f.type) : f.type);
@@ -145,7 +196,7 @@ Dense modified_rotation(const Dense& p) {
 
 TEST_CASE("rotm") {
   each({SD(BOTH, rotm)}, [](const Function& f) {
-    const int n = random_size();
+    const int n = random_size(4200);
     const Operand x(f.type, vector(n)), y(f.type, vector(n));
     const Operand p(f.type, vector(5, 1), 1,
                     [](int i, int) { return i == 0 ? random_int(-2, 1) : random_real(); });

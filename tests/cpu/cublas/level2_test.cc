@@ -16,10 +16,13 @@ Arguments band_width(const Function& f, int k) {
   return f.name[2] == 'b' ? Arguments{k} : Arguments();
 }
 
+/// How many diagonals a band has on one side.
+int random_width(int most) { return is_large_round ? random_size(70) : random_int(0, most); }
+
 TEST_CASE("gemv and gbmv") {
   each({SDCZ(BOTH, gemv), SDCZ(BOTH, gbmv)}, [](const Function& f) {
-    const int m = random_size(), n = random_size(), below = random_int(0, 3),
-              above = random_int(0, 3);
+    const auto [m, n] = random_shape();
+    const int below = random_width(3), above = random_width(3);
     const Op op = random_op();
     const Scalar alpha(f.type), beta(f.type);
     const Operand a(f.type, f.is("gb") ? band(m, n, below, above) : general(m, n));
@@ -60,7 +63,7 @@ TEST_CASE("symmetric and Hermitian products") {
   each({SDCZ(BOTH, symv), SD(BOTH, sbmv), SD(BOTH, spmv), CZ(BOTH, hemv), CZ(BOTH, hbmv),
         CZ(BOTH, hpmv)},
        [](const Function& f) {
-         const int n = random_size(), k = random_int(0, 4);
+         const int n = random_size(520), k = random_width(4);
          const Fill fill = random_fill();
          const Scalar alpha(f.type), beta(f.type);
          const Operand a(f.type, layout_for(f, fill, n, k)), x(f.type, vector(n));
@@ -71,15 +74,29 @@ TEST_CASE("symmetric and Hermitian products") {
        });
 }
 
+TEST_CASE("symmetric and Hermitian products that several threads share") {
+  for (const Function& f : {SD(ONE, symv), CZ(ONE, hemv)}) {
+    for (const Fill fill : {CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER}) {
+      INFO(f.name << ", fill " << fill);
+      constexpr int n = 411;
+      const Scalar alpha(f.type, random_number(f.type)), beta(f.type);
+      const Operand a(f.type, triangle(fill, n)), x(f.type, vector(n, 1));
+      const auto y = output(f.type, vector(n, 1), beta);
+      f({fill, n, alpha, a, a.leading, x, 1, beta, y, 1});
+      y.expect(alpha * (a.made().mirrored(fill, true) * x.made()) + beta * y.made());
+    }
+  }
+}
+
 TEST_CASE("triangular products and solves") {
   each({SDCZ(BOTH, trmv), SDCZ(BOTH, tbmv), SDCZ(BOTH, tpmv), SDCZ(BOTH, trsv), SDCZ(BOTH, tbsv),
         SDCZ(BOTH, tpsv)},
        [](const Function& f) {
-         const int n = random_size(), k = random_int(0, 4), is_unit = random_int(0, 1);
+         const int n = random_size(520), k = random_width(4), is_unit = random_int(0, 1);
          const Fill fill = random_fill();
          const Op op = random_op();
          const Operand a(f.type, layout_for(f, fill, n, k), 1, [&](int i, int j) {
-           return random_number(f.type) / 4.0 + (i == j ? 2.0 : 0.0);
+           return triangular_element(f.type, n, i == j);
          });
          const Operand x(f.type, vector(n));
          f(Arguments{fill, op, is_unit, n} + band_width(f, k) + with_leading(a) +
@@ -92,7 +109,7 @@ TEST_CASE("triangular products and solves") {
 
 TEST_CASE("ger") {
   each({SD(BOTH, ger), CZ(BOTH, geru), CZ(BOTH, gerc)}, [](const Function& f) {
-    const int m = random_size(), n = random_size();
+    const auto [m, n] = random_shape();
     const Scalar alpha(f.type);
     const Operand a(f.type, general(m, n)), x(f.type, vector(m)), y(f.type, vector(n));
     f({m, n, alpha, x, x.leading, y, y.leading, a, a.leading});
@@ -105,7 +122,7 @@ TEST_CASE("symmetric and Hermitian updates") {
   each({SDCZ(BOTH, syr), SD(BOTH, spr), CZ(BOTH, her), CZ(BOTH, hpr), SDCZ(BOTH, syr2),
         SD(BOTH, spr2), CZ(BOTH, her2), CZ(BOTH, hpr2)},
        [](const Function& f) {
-         const int n = random_size();
+         const int n = random_size(300);
          const bool is_hermitian = f.name[1] == 'h', has_two = f.is("r2");
          const Op adjoint = is_hermitian ? CUBLAS_OP_C : CUBLAS_OP_T;
          const Fill fill = random_fill();

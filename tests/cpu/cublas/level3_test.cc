@@ -46,7 +46,8 @@ struct Products {
     });
   }
 
-  int m = random_size(), n = random_size(), k = random_size();
+  std::array<int, 3> sizes = random_product();
+  int m = sizes[0], n = sizes[1], k = sizes[2];
   bool is_bytes;
   Op op_a, op_b;
   Scalar alpha, beta;
@@ -161,10 +162,12 @@ TEST_CASE("a batch large enough for all the cores") {
 
 TEST_CASE("symm and hemm") {
   each({SDCZ(BOTH, symm), CZ(BOTH, hemm), SDCZ(XT, symm), CZ(XT, hemm)}, [](const Function& f) {
-    const int m = random_size(), n = random_size(), is_right = random_int(0, 1);
+    const auto [order, width] = random_order_and_width();
+    const int is_right = random_int(0, 1);
+    const int m = is_right != 0 ? width : order, n = is_right != 0 ? order : width;
     const Fill fill = random_fill();
     const Scalar alpha(f.type), beta(f.type);
-    const Operand a(f.type, triangle(fill, is_right != 0 ? n : m)), b(f.type, general(m, n));
+    const Operand a(f.type, triangle(fill, order)), b(f.type, general(m, n));
     const auto c = output(f.type, general(m, n), beta);
     f({is_right, fill, m, n, alpha, a, a.leading, b, b.leading, beta, c, c.leading});
     const auto whole = a.made().mirrored(fill, f.is("hemm"));
@@ -172,8 +175,8 @@ TEST_CASE("symm and hemm") {
   });
 }
 
-void test_update(const Function& f, int n) {
-  const int k = random_size();
+void test_update(const Function& f, std::array<int, 2> sizes) {
+  const int n = sizes[0], k = sizes[1];
   const bool is_hermitian = f.is("her"), has_b = f.is("2k") || f.is("kx");
   const Op adjoint = is_hermitian ? CUBLAS_OP_C : CUBLAS_OP_T,
            op = random_int(0, 1) == 0 ? CUBLAS_OP_N : adjoint;
@@ -200,22 +203,23 @@ TEST_CASE("updates of a triangle") {
         CZ(BOTH, herkx), BOTH(CsyrkEx, CUDA_C_8I), BOTH(Csyrk3mEx, CUDA_C_32F),
         BOTH(CherkEx, CUDA_C_8I), BOTH(Cherk3mEx, CUDA_C_32F), SDCZ(XT, syrk), SDCZ(XT, syr2k),
         SDCZ(XT, syrkx), CZ(XT, herk), CZ(XT, her2k), CZ(XT, herkx)},
-       [](const Function& f) { test_update(f, random_size()); });
-  for (int round = 0; round < 4; ++round) test_update(ONE(Zherkx, CUDA_C_64F), 140);
+       [](const Function& f) { test_update(f, random_order_and_width()); });
+  for (int round = 0; round < 4; ++round) test_update(ONE(Zherkx, CUDA_C_64F), {140, random_size()});
 }
 
 TEST_CASE("trmm and trsm") {
   each(
       {SDCZ(BOTH, trmm), SDCZ(BOTH, trsm), SDCZ(BOTH, trsmBatched), SDCZ(XT, trmm), SDCZ(XT, trsm)},
       [](const Function& f) {
-        const int m = random_size(), n = random_size(),
-                  count = f.is("Batched") ? random_int(0, 3) : 1;
+        const auto sizes = random_order_and_width();
+        const int order = sizes[0], count = f.is("Batched") ? random_int(0, 3) : 1;
         const int is_right = random_int(0, 1), is_unit = random_int(0, 1);
+        const int m = sizes[is_right], n = sizes[1 - is_right];
         const Fill fill = random_fill();
         const Op op = random_op();
         const Scalar alpha(f.type);
-        const Operand a(f.type, triangle(fill, is_right != 0 ? n : m), count, [&](int i, int j) {
-          return random_number(f.type) / 4.0 + (i == j ? 2.0 : 0.0);
+        const Operand a(f.type, triangle(fill, order), count, [&](int i, int j) {
+          return triangular_element(f.type, order, i == j);
         });
         const Operand b(f.type, general(m, n), count);
         const auto times = [&](int i, const Dense& x) {

@@ -4,6 +4,7 @@
 #include <cuda_fp16.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace testing {
@@ -98,7 +99,38 @@ bool is_complex(Type type) { return type != real_type(type); }
 double tolerance(Type type) {
   if (is_integer(type)) return 0;
   if (type == CUDA_R_16F || type == CUDA_R_16BF) return type == CUDA_R_16F ? 4e-3 : 2e-2;
-  return real_type(type) == CUDA_R_32F ? 2e-5 : 1e-12;
+  return (real_type(type) == CUDA_R_32F ? 2e-5 : 1e-12) * (is_large_round ? 5 : 1);
+}
+
+int random_size(int largest) {
+  if (!is_large_round || largest < 12) return random_int(0, 7) == 0 ? 0 : random_int(1, 11);
+  const auto any = static_cast<unsigned>(random_int(12, largest));
+  if (random_int(0, 1) == 0) return static_cast<int>(any);
+  return std::max(12, static_cast<int>(std::bit_floor(any)) + random_int(-1, 1));
+}
+
+std::array<int, 2> random_shape() {
+  const int first = random_size(random_int(0, 1) == 0 ? 500 : 3000);
+  const int second = is_large_round ? std::min(3000, 200'000 / first) : random_size();
+  return random_int(0, 1) == 0 ? std::array{first, second} : std::array{second, first};
+}
+
+std::array<int, 3> random_product() {
+  if (!is_large_round) return {random_size(), random_size(), random_size()};
+  const int first = random_size(random_int(0, 1) == 0 ? 300 : 3000);
+  const int second = random_size(std::min(300, 100'000 / first));
+  std::array sizes{first, second, std::min(3000, 4'000'000 / first / second)};
+  std::rotate(sizes.begin(), sizes.begin() + random_int(0, 2), sizes.end());
+  return sizes;
+}
+
+std::array<int, 2> random_order_and_width() {
+  const int order = random_size(random_int(0, 1) == 0 ? 100 : 420);
+  return {order, is_large_round ? std::min(3000, 4'000'000 / order / order) : random_size()};
+}
+
+Number triangular_element(Type type, int n, bool is_on_diagonal) {
+  return random_number(type) / std::max(4.0, n / 3.0) + (is_on_diagonal ? 2.0 : 0.0);
 }
 
 Number random_number(Type type) {

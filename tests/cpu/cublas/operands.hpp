@@ -4,6 +4,7 @@
 
 #include <cublas_v2.h>
 
+#include <array>
 #include <functional>
 
 #include "tests/cpu/device.hpp"
@@ -102,7 +103,19 @@ class Scalar {
 
 inline Op random_op() { return static_cast<Op>(random_int(0, 2)); }
 inline Fill random_fill() { return static_cast<Fill>(random_int(0, 1)); }
-/// Often 0.
-inline int random_size() { return random_int(0, 7) == 0 ? 0 : random_int(1, 11); }
+
+/// In a large round, sizes cross the widths of vectors, the blocks of BLAS's kernels, and the sizes
+/// from which work is divided among threads. In other rounds they are at most 11, and often 0.
+inline bool is_large_round = false;
+/// From 12 to `largest` in a large round, and then often next to a power of two.
+int random_size(int largest = 11);
+/// A matrix's sizes. In a large round it has about 200,000 elements, and a side may reach 3,000.
+std::array<int, 2> random_shape();
+/// The m, n and k of a product. In a large round it takes about 4 million multiplications.
+std::array<int, 3> random_product();
+/// The order of a square matrix, and the other size of what multiplies it, at about that cost.
+std::array<int, 2> random_order_and_width();
+/// An element of a triangular matrix of order `n` that is far from singular.
+Number triangular_element(Type type, int n, bool is_on_diagonal);
 
 }  // namespace testing

@@ -1,8 +1,11 @@
 // Launches and variables through the C API. test_back_end.py has those that nvcc compiles.
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <gpushim/twin.hpp>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include "tests/cpu/device.hpp"
 
@@ -18,6 +21,7 @@ using namespace testing;
 void number(int* out, int by) { *out = by; }
 void sum_blocks(const int* in, int* out) { *out = *in; }
 void orphan(int* out) { *out = 0; }
+void chain(int* totals) { *totals = 1; }
 
 template <typename... Parameters>
 cudaError_t launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared,
@@ -81,6 +85,23 @@ TEST_CASE("a twin of whole blocks has their shared memory", "[cpu]") {
   OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, kernel, largest, 0));
   OK(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&too_large, kernel, largest + 1, 0, 0));
   CHECK((fitting == 1 && too_large == 0));
+}
+
+TEST_CASE("blocks go out in order, so each may wait for the one before", "[cpu]") {
+  using Clock = std::chrono::steady_clock;
+  static Clock::time_point deadline;
+  deadline = Clock::now() + std::chrono::seconds(60);
+  REQUIRE(gpushim::register_twin(chain, [](const gpushim::Block& b, int* totals) {
+    const std::atomic_ref before(totals[b.blockIdx.x]);
+    while (before == 0 && Clock::now() < deadline) std::this_thread::yield();
+    std::atomic_ref<int>{totals[b.blockIdx.x + 1]}.store(before + 1);
+  }));
+  std::vector<int> totals(1001);
+  totals[0] = 1;
+  const Device<int> on_device(totals);
+  OK(launch(chain, 1000, 1, 0, on_device));
+  std::iota(totals.begin(), totals.end(), 1);
+  CHECK(on_device.read() == totals);
 }
 
 TEST_CASE("a kernel that did not run spoils every later result, until a reset", "[cpu]") {

@@ -1,3 +1,4 @@
+#include <cstring>
 #include <functional>
 #include <thread>
 
@@ -20,6 +21,28 @@ cudaMemoryType type_of(const void* pointer) {
   cudaPointerAttributes attributes{};
   OK(cudaPointerGetAttributes(&attributes, pointer));
   return attributes.type;
+}
+
+TEST_CASE("fresh memory is zeros at every size, even where it was used before", "[cpu]") {
+  using Allocate = cudaError_t (*)(void**, std::size_t);
+  const auto [allocate, release] = GENERATE(values<std::pair<Allocate, cudaError_t (*)(void*)>>({
+      {cudaMalloc, cudaFree},
+      {cudaMallocHost, cudaFreeHost},
+      {[](void** start, std::size_t size) { return cudaMallocManaged(start, size); }, cudaFree},
+      {[](void** start, std::size_t size) { return cudaMallocAsync(start, size, nullptr); },
+       cudaFree},
+  }));
+  for (std::size_t size = 100; size < 20'000'000; size *= 3) {
+    for (int use = 0; use < 3; ++use) {
+      void* start = nullptr;
+      Bytes bytes(size, 1);
+      OK(allocate(&start, size));
+      OK(cudaMemcpy(bytes.data(), start, size, cudaMemcpyDefault));
+      CHECK(std::memcmp(bytes.data(), Bytes(size).data(), size) == 0);
+      OK(cudaMemset(start, 0xff, size));
+      OK(release(start));
+    }
+  }
 }
 
 TEST_CASE("each kind of memory is known by any pointer into it") {

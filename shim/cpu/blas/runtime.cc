@@ -1,0 +1,48 @@
+// What our private copy of OpenBLAS has in place of its own runtime. That runtime starts threads,
+// joins them in `fork` and `exit`, clears its table of kernels while other threads use it, and
+// prints to standard output. The linker takes these definitions, and so leaves it out.
+#include <cblas.h>
+
+#include <cstddef>
+#include <new>
+
+#include "shim/cpu/failure.hpp"
+
+namespace {
+
+[[noreturn]] void refuse_threads() {
+  using namespace gpushim::cpu;
+  fail(Fault::unsupported, "OpenBLAS asked for threads of its own");
+}
+
+}  // namespace
+
+// OpenBLAS's frames have unwind tables and hold no locks, so these functions may throw through them.
+extern "C" {
+
+/// The kernels for this processor, or for the one that OPENBLAS_CORETYPE names.
+void* gotoblas = nullptr;
+void gotoblas_dynamic_init();
+
+/// With 1 here, each of OpenBLAS's functions stays on the thread that calls it.
+int blas_cpu_number = 1;
+int exec_blas(BLASLONG /*count*/, void* /*queue*/) { refuse_threads(); }
+int exec_blas_async(BLASLONG /*position*/, void* /*queue*/) { refuse_threads(); }
+int exec_blas_async_wait(BLASLONG /*count*/, void* /*queue*/) { refuse_threads(); }
+
+int xerbla_(const char* /*function*/, const blasint* /*argument*/, blasint /*length*/) {
+  gpushim::cpu::fail(gpushim::cpu::Fault::invalid, "OpenBLAS refused an argument");
+}
+
+// The module is linked with --wrap=malloc, because some kernels use its result unchecked.
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+void* __real_malloc(std::size_t size);
+void* __wrap_malloc(std::size_t size) {
+  void* memory = __real_malloc(size);
+  if (memory == nullptr && size > 0) throw std::bad_alloc();
+  return memory;
+}
+// NOLINTEND(bugprone-reserved-identifier)
+}
+
+[[gnu::constructor]] static void choose_kernels() { gotoblas_dynamic_init(); }
