@@ -17,6 +17,8 @@
 #include <functional>
 #include <string_view>
 
+#include "tools/bench/turns.hpp"
+
 namespace {
 
 using Memory = dnnl::memory;
@@ -57,18 +59,20 @@ void check(int status) {
   std::exit(1);
 }
 
-/// The least milliseconds of each. They take turns for some rounds, or for some time if that is
-/// longer.
-std::vector<double> least_times(const std::vector<Work>& ways, int rounds, double milliseconds) {
+/// The least milliseconds of each. In each round, each has a turn of that many milliseconds.
+std::vector<double> least_times(const std::vector<Work>& ways, int rounds, double turn) {
   std::vector<double> best(ways.size(), INFINITY);
-  for (int round = 0; round < rounds || milliseconds > 0; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < ways.size(); ++i) {
-      const auto start = std::chrono::steady_clock::now();
-      ways[i]();
-      const std::chrono::duration<double, std::milli> time =
-          std::chrono::steady_clock::now() - start;
-      best[i] = std::min(best[i], time.count());
-      milliseconds -= time.count();
+      begin_turn(ways[i]);
+      for (double spent = 0; spent < turn;) {
+        const auto start = std::chrono::steady_clock::now();
+        ways[i]();
+        const std::chrono::duration<double, std::milli> time =
+            std::chrono::steady_clock::now() - start;
+        best[i] = std::min(best[i], time.count());
+        spent += time.count();
+      }
     }
   }
   return best;
@@ -191,9 +195,9 @@ void measure(cudnnHandle_t handle, const dnnl::engine& engine, Problem problem) 
   }
 
   // The peer is chosen first, so that it then gets no more tries than we do.
-  const auto trials = least_times({ways.begin() + 1, ways.end()}, 2, 0);
+  const auto trials = least_times({ways.begin() + 1, ways.end()}, 1, 4);
   const auto best =
-      least_times({ways[0], ways[1 + (std::ranges::min_element(trials) - trials.begin())]}, 4, 30);
+      least_times({ways[0], ways[1 + (std::ranges::min_element(trials) - trials.begin())]}, 2, 8);
   const auto& layer = problem.layer;
   std::printf("%dx%d/%d,%d>%d@%d %d %.4f %.4f %.4f\n", layer.taps, layer.taps, layer.stride,
               layer.inputs, layer.outputs, layer.size, layer.count,

@@ -1,4 +1,4 @@
-// Times cuSOLVER on the CPU back end and LAPACK called directly, in turns, on the same memory.
+// Times cuSOLVER on the CPU back end and the system's threaded LAPACK, in turns, on the same memory.
 // Prints a line for each routine: its name, and the median milliseconds of each.
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
@@ -11,6 +11,8 @@
 #include <functional>
 #include <random>
 #include <vector>
+
+#include "tools/bench/turns.hpp"
 
 extern "C" {
 void dgetrf_(const int*, const int*, double*, const int*, int*, int*);
@@ -67,28 +69,31 @@ int main() {
     for (int turn = 0; turn < 2 * rounds; ++turn) {
       // Each goes first in every other round.
       const int side = (turn + turn / 2) % 2;
-      std::copy(matrix.begin(), matrix.end(), a);
-      const auto start = std::chrono::steady_clock::now();
-      side == 0 ? check(ours()) : direct();
-      times[side].push_back(
-          std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-              .count());
-      check(*info);
+      const auto milliseconds = [&] {
+        std::copy(matrix.begin(), matrix.end(), a);
+        const auto start = std::chrono::steady_clock::now();
+        side == 0 ? check(ours()) : direct();
+        const auto time = std::chrono::steady_clock::now() - start;
+        check(*info);
+        return std::chrono::duration<double, std::milli>(time).count();
+      };
+      begin_turn(milliseconds);
+      for (int sample = 0; sample < 3; ++sample) times[side].push_back(milliseconds());
     }
     for (auto& side : times) std::sort(side.begin(), side.end());
-    std::printf("%s %f %f\n", name, times[0][rounds / 2], times[1][rounds / 2]);
+    std::printf("%s %f %f\n", name, times[0][3 * rounds / 2], times[1][3 * rounds / 2]);
   };
 
   compare(
-      "dgetrf", 61, symmetric(0),
+      "dgetrf", 21, symmetric(0),
       [&] { return cusolverDnDgetrf(handle, n, n, a, n, work, integers, info); },
       [&] { dgetrf_(&n, &n, a, &n, integers, info); });
   compare(
-      "dpotrf", 61, symmetric(n),
+      "dpotrf", 21, symmetric(n),
       [&] { return cusolverDnDpotrf(handle, lower, n, a, n, work, lwork, info); },
       [&] { dpotrf_("L", &n, a, &n, info, 1); });
   compare(
-      "dsyevd", 21, symmetric(0),
+      "dsyevd", 7, symmetric(0),
       [&] { return cusolverDnDsyevd(handle, vectors, lower, n, a, n, w, work, lwork, info); },
       [&] { dsyevd_("V", "L", &n, a, &n, w, work, &lwork, integers, &integer_count, info, 1, 1); });
 }

@@ -13,6 +13,8 @@
 #include <thread>
 #include <vector>
 
+#include "tools/bench/turns.hpp"
+
 namespace {
 
 using Work = std::function<void()>;
@@ -68,9 +70,11 @@ void compare(const char* name, cufftType type, std::vector<int> lengths) {
     if (type != CUFFT_Z2Z) static_cast<float*>(input)[i] = value;
   }
   std::vector<double> best(works.size(), HUGE_VAL);
-  for (int round = 0; round < (count < 100'000 ? 200 : 9); ++round) {
-    for (std::size_t i = 0; i < works.size(); ++i)
+  for (int round = 0; round < (count < 100'000 ? 50 : 9); ++round) {
+    for (std::size_t i = 0; i < works.size(); ++i) {
+      begin_turn(works[i]);
       best[i] = std::min(best[i], microseconds(works[i], count < 100'000 ? 4 : 1));
+    }
   }
   std::printf("%s\t%f\t%f\n", name, best[0], std::min(best[1], best[2]));
   check(cufftDestroy(plan));

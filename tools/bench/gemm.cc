@@ -1,4 +1,4 @@
-// cuBLAS on the CPU back end beside the OpenBLAS that it calls. Prints a line for each size: the
+// cuBLAS on the CPU back end beside the system's threaded OpenBLAS. Prints a line for each size: the
 // type, the order, and the median nanoseconds of ours and of theirs.
 #include <cblas.h>
 #include <cublas_v2.h>
@@ -9,14 +9,19 @@
 #include <cstdio>
 #include <vector>
 
+#include "tools/bench/turns.hpp"
+
 namespace {
 
-double nanoseconds(int calls, const auto& call) {
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < calls; ++i) call();
-  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
-             .count() /
-         calls;
+/// One library's turn: adds the time of a call, measured five times.
+void take_turn(std::vector<double>& nanoseconds, int calls, const auto& call) {
+  begin_turn(call);
+  for (int sample = 0; sample < 5; ++sample) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < calls; ++i) call();
+    const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
+    nanoseconds.push_back(time.count() / calls);
+  }
 }
 
 double median(std::vector<double> times) {
@@ -34,12 +39,12 @@ bool compare(const char* name, auto ours, auto theirs, int n, int calls, int rou
   T *b = a + count, *c = b + count;
   const T one = 1, zero = 0;
   bool is_right = true;
-  std::vector<double> our_times(rounds), their_times(rounds);
+  std::vector<double> our_times, their_times;
   for (int round = 0; round < rounds; ++round) {
-    our_times[round] = nanoseconds(calls, [&] {
+    take_turn(our_times, calls, [&] {
       is_right &= ours(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a, n, b, n, &zero, c, n) == 0;
     });
-    their_times[round] = nanoseconds(calls, [&] {
+    take_turn(their_times, calls, [&] {
       theirs(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, one, a, n, b, n, zero, c, n);
     });
   }
@@ -55,6 +60,6 @@ bool compare_both(int n, int calls, int rounds) {
 }  // namespace
 
 int main() {
-  return compare_both(16, 1000, 301) && compare_both(256, 4, 201) && compare_both(2048, 1, 31) ? 0
+  return compare_both(16, 1000, 41) && compare_both(256, 8, 41) && compare_both(2048, 1, 7) ? 0
                                                                                                : 1;
 }

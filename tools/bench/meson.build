@@ -5,6 +5,7 @@ if 'cublas' in cpu_libraries
   benchmarks += executable(
     'bench-gemm',
     'gemm.cc',
+    include_directories: root_include,
     dependencies: [stubs['cudart'], stubs['cublas'], openblas],
     build_by_default: false,
   )
@@ -13,15 +14,18 @@ if 'cusolver' in cpu_libraries
   benchmarks += executable(
     'bench-cusolver',
     'cusolver.cc',
+    include_directories: root_include,
     dependencies: [stubs['cudart'], stubs['cusolver'], openblas],
     build_by_default: false,
   )
 endif
+openmp = dependency('openmp', language: 'cpp', required: false)
 eigen = dependency('eigen3', include_type: 'system', required: false)
 if 'cusparse' in cpu_libraries and eigen.found() and openmp.found()
   benchmarks += executable(
     'bench-spmv',
     'spmv.cc',
+    include_directories: root_include,
     cpp_args: '-DNDEBUG',
     dependencies: [stubs['cudart'], stubs['cusparse'], eigen, openmp],
     override_options: 'optimization=3',
@@ -36,6 +40,7 @@ if 'cufft' in cpu_libraries
   fft = executable(
     'bench-fft',
     'fft.cc',
+    include_directories: root_include,
     dependencies: [stubs['cudart'], stubs['cufft'], fftw_needs, threads],
     build_by_default: false,
   )
@@ -55,8 +60,19 @@ if 'cudnn' in cpu_libraries and onednn.found()
   benchmarks += executable(
     'bench-convolutions',
     'convolutions.cc',
+    include_directories: root_include,
     cpp_args: '-Wno-deprecated-declarations',
     dependencies: [stubs['cudart'], stubs['cudnn'], onednn],
+    build_by_default: false,
+  )
+endif
+if has_whole_back_end
+  benchmarks += executable(
+    'bench-callers',
+    'callers.cc',
+    cpp_args: '-Wno-deprecated-declarations',
+    include_directories: root_include,
+    dependencies: [back_end_stubs, threads],
     build_by_default: false,
   )
 endif

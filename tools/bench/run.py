@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import callers
 import convolutions
 import cusolver
 import doctor
@@ -33,6 +34,7 @@ BENCHMARKS = {
     "fft": fft.against_fftw,
     "uniform": uniform.against_host_generators,
     "convolutions": convolutions.resnet50,
+    "callers": callers.against_one_thread,
 }
 
 

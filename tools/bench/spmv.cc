@@ -11,6 +11,8 @@
 #include <random>
 #include <vector>
 
+#include "tools/bench/turns.hpp"
+
 namespace {
 
 constexpr int side = 1000, size = side * side, rounds = 21;
@@ -93,7 +95,9 @@ void compare(cusparseHandle_t handle, const Pattern& pattern, cudaDataType type,
   // Other work on the machine only ever adds time.
   double our_best = milliseconds(ours), eigen_best = milliseconds(eigen);
   for (int round = 1; round < rounds; ++round) {
+    begin_turn(ours);
     our_best = std::min(our_best, milliseconds(ours));
+    begin_turn(eigen);
     eigen_best = std::min(eigen_best, milliseconds(eigen));
   }
   std::printf("%f %f %s\n", our_best, eigen_best, name);
