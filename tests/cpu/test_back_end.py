@@ -181,7 +181,7 @@ def tool():
 def test_each_implemented_function_is_called_by_its_tests(tool):
     untested = []
     for library, (_, _, implemented) in tool.coverage(BUILD).items():
-        objects = (BUILD / f"tests/cpu/{library}-tests.p").glob("*.o")
+        objects = (BUILD / "tests/cpu").glob(f"**/*{library}-*.p/*.o")
         used = subprocess.check_output(["nm", "--undefined-only", *objects], text=True).split()
         untested += sorted(set(implemented) - set(used))
     assert untested == []

@@ -80,6 +80,12 @@ def test_each_library_is_right_or_says_that_it_has_no_memory(threads):
 
 
 @unsanitized
+@pytest.mark.parametrize("threads", [{}, CROWDED])
+def test_memory_may_run_out_in_the_middle_of_a_convolution(threads):
+    hazard("plan-while-memory-vanishes", **threads)
+
+
+@unsanitized
 def test_everything_works_on_one_thread_where_no_other_can_be_started():
     said = hazard("no-more-threads", **CROWDED).stdout
     if said == "no limit\n":

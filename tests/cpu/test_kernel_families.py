@@ -60,5 +60,5 @@ def test_a_library_that_uses_blas(library, family):
 
 @pytest.mark.parametrize("library", ["cudart", "cufft", "curand", "cusparse"])
 def test_any_other_library(library):
-    result = run(suite(library), env=CPU | {"OMP_NUM_THREADS": "3"}, preexec_fn=shrink_stack)
+    result = run(suite(library), env=CPU, preexec_fn=shrink_stack)
     assert "All tests passed" in result.stdout

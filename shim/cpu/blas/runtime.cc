@@ -23,6 +23,7 @@ extern "C" {
 /// The kernels for this processor, or for the one that OPENBLAS_CORETYPE names.
 void* gotoblas = nullptr;
 void gotoblas_dynamic_init();
+void openblas_read_env();
 
 /// With 1 here, each of OpenBLAS's functions stays on the thread that calls it.
 int blas_cpu_number = 1;
@@ -45,4 +46,7 @@ void* __wrap_malloc(std::size_t size) {
 // NOLINTEND(bugprone-reserved-identifier)
 }
 
-[[gnu::constructor]] static void choose_kernels() { gotoblas_dynamic_init(); }
+[[gnu::constructor]] static void choose_kernels() {
+  openblas_read_env();
+  gotoblas_dynamic_init();
+}

@@ -34,6 +34,7 @@ struct Range {
 /// The range between two fractions of [0, count). Its inner bounds are multiples of 16, which
 /// suits OpenBLAS's kernels and keeps threads off each other's cache lines.
 inline Range range_between(double from, double to, Index count) {
+  narrow(count);  // What one thread would refuse is refused by several too.
   const auto place = [count](double fraction) {
     const Index nearest = std::llround(fraction * static_cast<double>(count) / 16) * 16;
     return fraction >= 1 ? count : std::min(count, nearest);

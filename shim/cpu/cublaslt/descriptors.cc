@@ -110,6 +110,7 @@ Attribute find(std::span<const Attribute> attributes, int id) {
 
 template <typename T, const auto& attributes, typename Id>
 void set_attribute(typename T::Opaque* opaque, Id id, const void* value, std::size_t size) {
+  require_not_destroyed<T>(opaque);
   const auto attribute = find(attributes, id);
   require(value != nullptr && size == attribute.size, "the value is null or of the wrong size");
   std::memcpy(reinterpret_cast<char*>(&at(opaque)) + attribute.offset, value, size);
@@ -118,6 +119,7 @@ void set_attribute(typename T::Opaque* opaque, Id id, const void* value, std::si
 template <typename T, const auto& attributes, typename Id>
 void get_attribute(const typename T::Opaque* opaque, Id id, void* value, std::size_t size,
                    std::size_t* written) {
+  require_not_destroyed<T>(opaque);
   const auto attribute = find(attributes, id);
   if (size == 0 || written != nullptr) at(written) = attribute.size;
   if (size == 0) return;

@@ -103,8 +103,13 @@ void set_origin(typename T::Opaque* opaque, Origin origin) {
 }
 
 template <typename T>
-T read(const typename T::Opaque* opaque) {
+void require_not_destroyed(const typename T::Opaque* opaque) {
   require(origin_of<T>(opaque) != Origin::destroyed, "a descriptor was destroyed");
+}
+
+template <typename T>
+T read(const typename T::Opaque* opaque) {
+  require_not_destroyed<T>(opaque);
   T value{};
   std::memcpy(static_cast<void*>(&value), opaque, sizeof value);
   return value;

@@ -35,5 +35,5 @@ summary('cudnn through oneDNN', onednn.found() ? 'yes' : 'no: convolutions use O
 if onednn.found()
   sources += files('onednn.cc', 'onednn_access.cc')
   needs += declare_dependency(dependencies: dependency('dl'), compile_args: '-DGPUSHIM_HAS_ONEDNN')
-  onednn_sources = files('onednn/imports.cc', 'onednn/openmp.cc', 'onednn/plan.cc')
+  onednn_sources = files('onednn/imports.cc', 'onednn/openmp.cc', 'onednn/plan.cc', 'onednn/reserve.cc')
 endif

@@ -65,7 +65,7 @@ class Primitives {
   }
 
   /// Null for a convolution that oneDNN declines, which is remembered too. Also null, for now,
-  /// while oneDNN cannot be opened or has too little memory.
+  /// while oneDNN cannot be opened.
   const Plan* find(const Convolution& convolution, int threads) {
     const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
       return entry.threads == threads && entry.convolution == convolution;

@@ -23,9 +23,10 @@ void wait_for_calls() {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
-/// oneDNN does not check all its allocations, so it is only asked for a plan with room to spare.
+/// oneDNN's constructors end the process if they cannot allocate, so it is only opened with room to
+/// spare. The library itself takes about 40 MiB.
 bool has_spare_memory() {
-  constexpr std::size_t spare = 32 << 20;
+  constexpr std::size_t spare = 96 << 20;
   void* start = mmap(nullptr, spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return start != MAP_FAILED && munmap(start, spare) == 0;
 }
@@ -71,10 +72,8 @@ const onednn::Module* open_module() {
 }  // namespace
 
 const onednn::Module* usable_onednn() {
-  if (!has_spare_memory()) return nullptr;
   if (const auto* module = opened.load()) return module;
-  const auto* module = open_module();
-  return has_spare_memory() ? module : nullptr;
+  return has_spare_memory() ? open_module() : nullptr;
 }
 
 OnednnCall::OnednnCall() {

@@ -5,8 +5,7 @@
 
 namespace gpushim::cpu::cudnn {
 
-/// The module, if it can make a plan now. Why it cannot be opened is logged once, and the next call
-/// tries again.
+/// Null if the module cannot be opened now. The cause is logged once, and the next call tries again.
 const onednn::Module* usable_onednn();
 
 /// Marks a stretch of code that uses oneDNN. `exit` waits for those that have begun, before it

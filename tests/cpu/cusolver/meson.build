@@ -9,7 +9,7 @@ sources = files(
 # The reference arithmetic is here, and the large matrices need it to be quick.
 needs += declare_dependency(
   link_with: static_library(
-    'solver-harness',
+    'cusolver-harness',
     'harness.cc',
     cpp_args: cpp.get_supported_arguments('-fcx-fortran-rules'),
     dependencies: device_support.partial_dependency(compile_args: true, includes: true),

@@ -116,6 +116,27 @@ int work_with_no_memory() {
   return refusals > 0 ? 0 : 1;
 }
 
+/// Each new size makes oneDNN generate code, while another thread keeps taking all the memory.
+int plan_while_memory_vanishes() {
+  std::vector<std::unique_ptr<Convolution>> all;
+  for (int side = 20; side < 60; ++side) all.push_back(std::make_unique<Convolution>(side));
+  must(all.front()->run());
+  std::thread([] {
+    using namespace std::chrono_literals;
+    while (rounds_done == 0) std::this_thread::yield();
+    for (;; std::this_thread::sleep_for(2ms)) {
+      const AllMemory taken(4096);
+      std::this_thread::sleep_for(2ms);
+    }
+  }).detach();
+  limit_memory(256 * mebibyte);
+  ++rounds_done;
+  for (const auto& convolution : all) {
+    while (convolution->run() != Outcome::right) std::this_thread::yield();
+  }
+  _exit(0);
+}
+
 int no_more_threads() {
   // The limit does not hold for root. Another user's rights will do, with root's access to files.
   if (geteuid() == 0 && setresuid(65534, 65534, 0) == 0) setfsuid(0);
@@ -188,6 +209,7 @@ int main(int /*count*/, char** words) {
       {"small-stack", small_stack},
       {"product-with-little-memory", product_with_little_memory},
       {"work-with-no-memory", work_with_no_memory},
+      {"plan-while-memory-vanishes", plan_while_memory_vanishes},
       {"no-more-threads", no_more_threads},
       {"time-1-caller", time_callers<1>},
       {"time-16-callers", time_callers<16>},

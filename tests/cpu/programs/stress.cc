@@ -28,9 +28,10 @@ std::atomic<int> ready = 0, forks = 0, refusals = 0;
 std::atomic<bool> may_start = false;
 std::array<std::atomic<int>, 7> right{};
 
+/// Not `exit`: glibc's own would hang in a child that was forked while `main` was returning.
 void call_and_exit() {
   void* memory = nullptr;
-  std::exit(cudaMalloc(&memory, 8) == cudaErrorInitializationError ? 0 : 1);
+  _exit(cudaMalloc(&memory, 8) == cudaErrorInitializationError ? 0 : 1);
 }
 
 void take_memory() {

@@ -2,12 +2,17 @@
 
 #include <dlfcn.h>
 #include <dnnl.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdlib>
 #include <exception>
+#include <new>
 #include <optional>
 
 #include "shim/cpu/cudnn/onednn/imports.hpp"
+#include "shim/cpu/cudnn/onednn/reserve.hpp"
 #include "shim/cpu/per_thread.hpp"
 #include "shim/cpu/waiting.hpp"
 
@@ -104,6 +109,41 @@ int at_exit(const Member& /*self*/, void (* /*destructor*/)(void*), void* /*obje
   return 0;
 }
 
+void* map(const Member& /*self*/, void* address, std::size_t size, int protection, int flags,
+          int file, off_t offset) {
+  void* memory = nullptr;
+  allocate_with_reserve([&] {
+    memory = mmap(address, size, protection, flags, file, offset);
+    return memory != MAP_FAILED || errno != ENOMEM;
+  });
+  return memory;
+}
+
+int allocate_aligned(const Member& /*self*/, void** memory, std::size_t alignment,
+                     std::size_t size) {
+  int error = 0;
+  allocate_with_reserve([&] { return (error = posix_memalign(memory, alignment, size)) != ENOMEM; });
+  return error;
+}
+
+void* allocate(const Member& /*self*/, std::size_t size) {
+  void* memory = nullptr;
+  allocate_with_reserve([&] { return (memory = std::malloc(size)) != nullptr; });
+  return memory;
+}
+
+void* new_or_null(const Member& /*self*/, std::size_t size, const std::nothrow_t& tag) {
+  void* memory = nullptr;
+  allocate_with_reserve([&] { return (memory = ::operator new(size, tag)) != nullptr; });
+  return memory;
+}
+
+void* new_or_throw(const Member& self, std::size_t size) {
+  void* memory = new_or_null(self, size, std::nothrow);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+
 /// Stands in for one import: `ours` on the back end's threads, the original on the host's.
 template <auto ours>
 struct Switch;
@@ -134,7 +174,9 @@ std::optional<Replacement> replacement_for(std::string_view name) {
         replacement<max_threads>("omp_get_max_threads"),
         replacement<num_threads>("omp_get_num_threads"),
         replacement<thread_num>("omp_get_thread_num"), replacement<in_parallel>("omp_in_parallel"),
-        replacement<at_exit>("__cxa_atexit")}) {
+        replacement<at_exit>("__cxa_atexit"), replacement<map>("mmap"),
+        replacement<allocate_aligned>("posix_memalign"), replacement<allocate>("malloc"),
+        replacement<new_or_null>("_ZnwmRKSt9nothrow_t"), replacement<new_or_throw>("_Znwm")}) {
     if (name == it.name) return it;
   }
   return {};
@@ -174,6 +216,7 @@ const char* const problem = redirect_openmp();
 const char* why_unusable() { return problem; }
 
 void with_threads(int threads, const RunTogether* run_together, const std::function<void()>& work) {
+  if (!fill_reserve()) throw std::bad_alloc();
   const Member self{threads, run_together};
   const Acting acting(self);
   work();
