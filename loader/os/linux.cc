@@ -28,6 +28,12 @@
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
 
+// pthread_atfork is this, with the calling module as `owner`.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the C library's name.
+extern "C" int __register_atfork(void (*prepare)(), void (*parent)(), void (*child)(), void* owner);
+// A fully static program has no dynamic section.
+#pragma weak _DYNAMIC
+
 namespace gpushim::loader::os {
 namespace {
 
@@ -160,9 +166,22 @@ void resume_child() {
   pthread_mutex_unlock(&state_mutex);
 }
 
+/// False where this code is linked into a plug-in.
+bool is_never_unloaded() {
+  for (const auto* entry = &_DYNAMIC[0]; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_FLAGS_1) return (entry->d_un.d_val & (DF_1_NODELETE | DF_1_PIE)) != 0;
+  }
+  return false;
+}
+
 // Registered as the library loads, ahead of the constructors of a host that links it statically.
 [[gnu::constructor(101)]] void register_fork_handlers() {
-  pthread_atfork(prepare_for_fork, resume_parent, resume_child);
+  // exit drops a module's handlers while other threads may still fork, but not those with no owner.
+  if (is_never_unloaded()) {
+    __register_atfork(prepare_for_fork, resume_parent, resume_child, nullptr);
+  } else {
+    pthread_atfork(prepare_for_fork, resume_parent, resume_child);
+  }
 }
 
 std::string working_directory() {

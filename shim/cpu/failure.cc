@@ -7,11 +7,14 @@
 #include <new>
 #include <stdexcept>
 
-#ifndef _WIN32
-#include <pthread.h>
-#endif
-
 #include "shim/cpu/table.hpp"
+
+#ifndef _WIN32
+// pthread_atfork is this, with the calling module as `owner`. exit drops a module's handlers while
+// other threads may still fork, but it keeps those that have no owner.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the C library's name.
+extern "C" int __register_atfork(void (*prepare)(), void (*parent)(), void (*child)(), void* owner);
+#endif
 
 namespace gpushim::cpu {
 namespace {
@@ -89,7 +92,7 @@ void mend_device() {
 
 void fail_device_after_fork() {
 #ifndef _WIN32
-  pthread_atfork(nullptr, nullptr, [] { device_failure = &after_fork; });
+  __register_atfork(nullptr, nullptr, [] { device_failure = &after_fork; }, nullptr);
 #endif
 }
 

@@ -48,6 +48,11 @@ def test_a_forked_child_gets_errors_and_ends_whichever_locks_were_held():
     hazard("use-in-forked-children")
 
 
+@unsanitized
+def test_a_child_that_is_forked_while_the_process_exits_does_too():
+    hazard("fork-during-exit", status=7)
+
+
 @pytest.mark.parametrize("work", ["products", "eigenvectors", "convolutions"])
 @pytest.mark.parametrize("threads", ["1", "2", "4"])
 def test_main_returns_while_other_threads_work(work, threads):

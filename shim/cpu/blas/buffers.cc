@@ -14,6 +14,8 @@
 namespace gpushim::cpu::blas {
 namespace {
 
+constexpr std::size_t buffer_size = GPUSHIM_OPENBLAS_BUFFER_SIZE;
+
 /// Buffers are kept for good. Only the pages that OpenBLAS has touched take up real memory.
 struct alignas(128) Buffer {
   std::atomic<void*> memory = nullptr;
@@ -40,45 +42,53 @@ Buffer* take_existing() {
   return nullptr;
 }
 
-Buffer* take_new() {
+/// Null unless `headroom` more bytes could be mapped as well.
+void* map_buffer(std::size_t headroom) {
+  void* memory = mmap(nullptr, buffer_size + headroom, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  if (headroom > 0) munmap(static_cast<char*>(memory) + buffer_size, headroom);
+  return memory;
+}
+
+Buffer* take_new(std::size_t headroom) {
   for (Buffer& buffer : buffers) {
     if (buffer.memory != nullptr || !buffer.take()) continue;
+    if (buffer.memory == nullptr) buffer.memory = map_buffer(headroom);
     if (buffer.memory != nullptr) return &buffer;
-    void* memory = mmap(nullptr, GPUSHIM_OPENBLAS_BUFFER_SIZE, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED) {
-      buffer.give_back();
-      break;
-    }
-    buffer.memory = memory;
-    return &buffer;
+    buffer.give_back();
+    break;
   }
   return nullptr;
 }
 
-/// Where no new buffer can be had, threads take turns with those that exist. A thread that already
-/// holds one must not wait, since the others may be waiting for it.
-void wait_or_fail() {
-  bool can_wait = std::ranges::any_of(buffers, [](const Buffer& it) { return it.memory.load(); });
-  for (Buffer& buffer : buffers) {
-    if (buffer.user != std::this_thread::get_id()) continue;
-    buffer.give_back();  // The exception ends the call that was using it.
-    can_wait = false;
+bool is_own(const Buffer& buffer) { return buffer.user == std::this_thread::get_id(); }
+
+/// Where memory is short, threads take turns with the buffers that exist, and leave the rest to the
+/// host. A thread that already holds one must not wait, since the others may be waiting for it.
+Buffer* take_any() {
+  for (;; std::this_thread::sleep_for(std::chrono::microseconds(200))) {
+    if (Buffer* buffer = take_existing()) return buffer;
+    const bool can_wait =
+        std::ranges::any_of(buffers, [](const Buffer& it) { return it.memory.load(); }) &&
+        std::ranges::none_of(buffers, is_own);
+    Buffer* buffer = take_new(can_wait ? 2 * buffer_size : 0);
+    if (buffer != nullptr || !can_wait) return buffer;
   }
-  if (!can_wait) throw std::bad_alloc();
-  std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
 }  // namespace
 
 extern "C" void* blas_memory_alloc(int /*position*/) {
-  for (;; wait_or_fail()) {
-    Buffer* buffer = take_existing();
-    if (buffer == nullptr) buffer = take_new();
-    if (buffer == nullptr) continue;
+  if (Buffer* buffer = take_any()) {
     last_used.set(buffer);
     return buffer->memory;
   }
+  // The exception ends the calls that were using this thread's other buffers.
+  for (Buffer& buffer : buffers) {
+    if (is_own(buffer)) buffer.give_back();
+  }
+  throw std::bad_alloc();
 }
 
 extern "C" void blas_memory_free(void* memory) {

@@ -65,16 +65,16 @@ class Primitives {
   }
 
   /// Null for a convolution that oneDNN declines, which is remembered too. Also null, for now,
-  /// while oneDNN cannot be opened.
+  /// while oneDNN cannot be opened or has too little memory.
   const Plan* find(const Convolution& convolution, int threads) {
+    const auto* module = usable_onednn();
+    if (module == nullptr) return nullptr;
     const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
       return entry.threads == threads && entry.convolution == convolution;
     });
     if (found != entries_.end()) {
       entries_.splice(entries_.begin(), entries_, found);
     } else {
-      const auto* module = usable_onednn();
-      if (module == nullptr) return nullptr;
       entries_.push_front({convolution, threads,
                            module->make_plan({convolution, plain_layouts(convolution),
                                               keeps_layout(convolution), threads})});

@@ -72,8 +72,9 @@ const onednn::Module* open_module() {
 }  // namespace
 
 const onednn::Module* usable_onednn() {
-  if (const auto* module = opened.load()) return module;
-  return has_spare_memory() ? open_module() : nullptr;
+  const auto* module = opened.load();
+  if (module == nullptr && has_spare_memory()) module = open_module();
+  return module != nullptr && module->fill_reserve() ? module : nullptr;
 }
 
 OnednnCall::OnednnCall() {

@@ -5,7 +5,8 @@
 
 namespace gpushim::cpu::cudnn {
 
-/// Null if the module cannot be opened now. The cause is logged once, and the next call tries again.
+/// The module, if it can make or run a plan now. Why it cannot be opened is logged once, and the
+/// next call tries again.
 const onednn::Module* usable_onednn();
 
 /// Marks a stretch of code that uses oneDNN. `exit` waits for those that have begun, before it

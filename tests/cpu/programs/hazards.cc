@@ -63,6 +63,29 @@ int use_in_forked_children() {
   _exit(0);
 }
 
+/// The streams are flushed last of all, when every library's destructors have run.
+int fork_during_exit() {
+  must(Product(8).run());
+  std::thread([] {
+    // Each refusal takes the lock of the log.
+    for (;; ++rounds_done) cublasDestroy(nullptr);
+  }).detach();
+  while (rounds_done == 0) std::this_thread::yield();
+  const auto on_flush = [](void* /*cookie*/, const char* /*bytes*/, std::size_t size) {
+    for (int i = 0; i < 200; ++i) {
+      fork_and_wait([] {
+        alarm(10);
+        void* memory = nullptr;
+        _exit(cudaMalloc(&memory, 8) != cudaSuccess ? 0 : 1);
+      });
+    }
+    _exit(7);
+    return static_cast<ssize_t>(size);
+  };
+  std::fputc('x', fopencookie(nullptr, "w", {nullptr, on_flush, nullptr, nullptr}));
+  return 0;
+}
+
 template <typename Work, int size>
 int return_during_work() {
   keep_running<Work>(2, size);
@@ -202,6 +225,7 @@ int main(int /*count*/, char** words) {
   const std::map<std::string, int (*)()> hazards{
       {"fork-during-products", fork_during_products},
       {"use-in-forked-children", use_in_forked_children},
+      {"fork-during-exit", fork_during_exit},
       {"return-during-products", return_during_work<Product, 400>},
       {"return-during-eigenvectors", return_during_work<Eigenvectors, 150>},
       {"return-during-convolutions", return_during_work<Convolution, 56>},

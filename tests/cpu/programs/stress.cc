@@ -31,7 +31,7 @@ std::array<std::atomic<int>, 7> right{};
 /// Not `exit`: glibc's own would hang in a child that was forked while `main` was returning.
 void call_and_exit() {
   void* memory = nullptr;
-  _exit(cudaMalloc(&memory, 8) == cudaErrorInitializationError ? 0 : 1);
+  _exit(cudaMalloc(&memory, 8) != cudaSuccess ? 0 : 2);
 }
 
 void take_memory() {

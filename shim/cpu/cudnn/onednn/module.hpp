@@ -37,6 +37,8 @@ struct Module {
   const char* version;  ///< gpushim's own.
   /// Null if the module may be used.
   const char* (*why_unusable)();
+  /// To be called before a plan is made or run. False if there is too little memory for either.
+  bool (*fill_reserve)();
   /// Null where oneDNN has no tuned code for the convolution.
   std::unique_ptr<Plan> (*make_plan)(const Request& request);
 };

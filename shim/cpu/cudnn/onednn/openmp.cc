@@ -216,7 +216,6 @@ const char* const problem = redirect_openmp();
 const char* why_unusable() { return problem; }
 
 void with_threads(int threads, const RunTogether* run_together, const std::function<void()>& work) {
-  if (!fill_reserve()) throw std::bad_alloc();
   const Member self{threads, run_together};
   const Acting acting(self);
   work();

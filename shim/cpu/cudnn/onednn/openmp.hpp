@@ -15,8 +15,7 @@ namespace gpushim::cpu::cudnn::onednn {
 const char* why_unusable();
 
 /// Runs `work`, during which oneDNN has `threads` threads. With no `run_together` it still plans
-/// for that many, but the calling thread does all the work. Throws std::bad_alloc, before it
-/// starts, where memory is short.
+/// for that many, but the calling thread does all the work.
 void with_threads(int threads, const RunTogether* run_together, const std::function<void()>& work);
 
 }  // namespace gpushim::cpu::cudnn::onednn

@@ -3,6 +3,7 @@
 
 #include "shim/cpu/cudnn/onednn/module.hpp"
 #include "shim/cpu/cudnn/onednn/openmp.hpp"
+#include "shim/cpu/cudnn/onednn/reserve.hpp"
 
 namespace gpushim::cpu::cudnn::onednn {
 namespace {
@@ -177,6 +178,6 @@ std::unique_ptr<Plan> make_plan(const Request& request) {
 
 const gpushim::cpu::cudnn::onednn::Module* gpushim_onednn_module() {
   using namespace gpushim::cpu::cudnn::onednn;
-  static constexpr Module module{GPUSHIM_VERSION, why_unusable, make_plan};
+  static constexpr Module module{GPUSHIM_VERSION, why_unusable, fill_reserve, make_plan};
   return &module;
 }
