@@ -7,10 +7,7 @@
 namespace gpushim::cpu::blas {
 namespace {
 
-Index knob(const char* name, Index otherwise) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : otherwise;
-}
+constexpr Index lu_panel_width = 64, cholesky_block_width = 128;
 
 /// LU a panel of columns at a time. Factoring a panel is serial, so one thread updates and factors
 /// the next panel while the others update the columns beyond it.
@@ -37,7 +34,7 @@ class PanelLu {
 
   /// Empty at the end of the diagonal.
   [[nodiscard]] Range panel_at(Index begin) const {
-    return {begin, std::min(width_, std::min(m_, n_) - begin)};
+    return {begin, std::min(lu_panel_width, std::min(m_, n_) - begin)};
   }
 
   void factor(Range panel) {
@@ -67,7 +64,7 @@ class PanelLu {
 
   void update_all(Range panel, Range next) {
     // The first thread takes fewer columns, since a panel costs as much as updating several.
-    const Index rest = n_ - panel.end(), panel_cost = next.size * knob("PC", 20) / 10;
+    const Index rest = n_ - panel.end(), panel_cost = 2 * next.size;
     const Index share = (rest + panel_cost) / threads_ - panel_cost;
     const Range first{panel.end(), std::min(rest, std::max(next.size, share / 16 * 16))};
     each_part(threads_, [&](Index part) {
@@ -84,7 +81,7 @@ class PanelLu {
   /// Gives some columns of L the exchanges of the panels that came after their own.
   void exchange_late_rows(Range columns) const {
     for (Index j = columns.begin; j < columns.end();) {
-      const Index panel_end = panel_at(j / width_ * width_).end();
+      const Index panel_end = panel_at(j / lu_panel_width * lu_panel_width).end();
       const Index end = std::min(panel_end, columns.end());
       exchange_rows({panel_end, std::min(m_, n_) - panel_end}, {j, end - j});
       j = end;
@@ -92,7 +89,6 @@ class PanelLu {
   }
 
   Index m_, n_, lda_, threads_;
-  Index width_ = knob("NB", 64);
   T* a_;
   blasint* pivots_;
   int info_ = 0;
@@ -117,12 +113,12 @@ void getrs(char op, Index n, Index columns, const T* a, Index lda, const blasint
 
 template <typename T>
 int potrf(char triangle, Index n, T* a, Index lda) {
-  if (parts_for<T>(volume(n, n, n), knob("PM", 8) * least_matrix_work) == 1)
+  if (parts_for<T>(volume(n, n, n), 8 * least_matrix_work) == 1)
     return lapack::run(LAPACK(T, potrf), triangle, n, a, lda);
 
   const bool is_lower = triangle == 'L';
   const auto uplo = is_lower ? CblasLower : CblasUpper;
-  const Index width = std::min<Index>(knob("PB", 128), (n + 31) / 32 * 16);
+  const Index width = std::min(cholesky_block_width, (n + 31) / 32 * 16);
   for (Index j = 0; j < n; j += width) {
     const Index size = std::min(width, n - j), rest = n - j - size;
     T* block = a + j * (lda + 1);
