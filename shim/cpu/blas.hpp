@@ -60,7 +60,7 @@ bool is_serial(Index m, Index n, Index k) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template's name.
-#define INSTANTIATE_SDCZ(function)          \
+#define INSTANTIATE_SDCZ(function)            \
   template decltype(function<S>) function<S>; \
   template decltype(function<D>) function<D>; \
   template decltype(function<C>) function<C>; \

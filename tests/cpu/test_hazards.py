@@ -122,7 +122,9 @@ def test_one_setting_limits_the_threads_of_every_library(variables, workers):
 
 @unsanitized
 def test_its_threads_leave_the_hosts_signals_to_the_host():
-    masks = [int(line.split()[1], 16) for line in hazard("list-threads", **CROWDED).stdout.splitlines()]
+    masks = [
+        int(line.split()[1], 16) for line in hazard("list-threads", **CROWDED).stdout.splitlines()
+    ]
     assert masks
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGCHLD, signal.SIGALRM, signal.SIGUSR1:
         assert all(mask >> (number - 1) & 1 for mask in masks)

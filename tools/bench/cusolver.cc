@@ -1,5 +1,5 @@
-// Times cuSOLVER on the CPU back end and the system's threaded LAPACK, in turns, on the same memory.
-// Prints a line for each routine: its name, and the median milliseconds of each.
+// Times cuSOLVER on the CPU back end and the system's threaded LAPACK, in turns, on the same
+// memory. Prints a line for each routine: its name, and the median milliseconds of each.
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
 

@@ -1,5 +1,5 @@
-// cuBLAS on the CPU back end beside the system's threaded OpenBLAS. Prints a line for each size: the
-// type, the order, and the median nanoseconds of ours and of theirs.
+// cuBLAS on the CPU back end beside the system's threaded OpenBLAS. Prints a line for each size:
+// the type, the order, and the median nanoseconds of ours and of theirs.
 #include <cblas.h>
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
@@ -60,6 +60,5 @@ bool compare_both(int n, int calls, int rounds) {
 }  // namespace
 
 int main() {
-  return compare_both(16, 1000, 41) && compare_both(256, 8, 41) && compare_both(2048, 1, 7) ? 0
-                                                                                               : 1;
+  return compare_both(16, 1000, 41) && compare_both(256, 8, 41) && compare_both(2048, 1, 7) ? 0 : 1;
 }

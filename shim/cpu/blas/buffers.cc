@@ -94,7 +94,8 @@ extern "C" void* blas_memory_alloc(int /*position*/) {
 extern "C" void blas_memory_free(void* memory) {
   const auto holds_it = [memory](const Buffer& buffer) { return buffer.memory == memory; };
   Buffer* last = last_used.get();
-  (last != nullptr && holds_it(*last) ? *last : *std::ranges::find_if(buffers, holds_it)).give_back();
+  (last != nullptr && holds_it(*last) ? *last : *std::ranges::find_if(buffers, holds_it))
+      .give_back();
 }
 
 }  // namespace gpushim::cpu::blas

@@ -1,6 +1,6 @@
-// LU and Cholesky on the back end's threads, for S, D, C and Z. OpenBLAS has its own code for these,
-// which does not go through BLAS as the rest of LAPACK does. The arguments are LAPACK's, and the
-// result is its `info`.
+// LU and Cholesky on the back end's threads, for S, D, C and Z. OpenBLAS has its own code for
+// these, which does not go through BLAS as the rest of LAPACK does. The arguments are LAPACK's, and
+// the result is its `info`.
 #pragma once
 
 #include "shim/cpu/blas.hpp"

@@ -17,7 +17,8 @@ namespace {
 
 }  // namespace
 
-// OpenBLAS's frames have unwind tables and hold no locks, so these functions may throw through them.
+// OpenBLAS's frames have unwind tables and hold no locks, so these functions may throw through
+// them.
 extern "C" {
 
 /// The kernels for this processor, or for the one that OPENBLAS_CORETYPE names.

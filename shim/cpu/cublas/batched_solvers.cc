@@ -1,11 +1,11 @@
 // The batched LU and QR families.
 #include <vector>
 
+#include "shim/cpu/blas/factors.hpp"
+#include "shim/cpu/blas/matrices.hpp"
 #include "shim/cpu/cublas/arguments.hpp"
 #include "shim/cpu/cublas/batch.hpp"
 #include "shim/cpu/lapack.hpp"
-#include "shim/cpu/blas/matrices.hpp"
-#include "shim/cpu/blas/factors.hpp"
 
 namespace gpushim::cpu::cublas {
 namespace {
@@ -61,7 +61,8 @@ void solve(CBLAS_TRANSPOSE trans, int n, int count, const T* lu, int lda, const 
   };
   const auto divide = [&](CBLAS_UPLO uplo) {
     blas::triangular(blas::Triangular::solve, CblasLeft, uplo, trans,
-                     uplo == CblasLower ? CblasUnit : CblasNonUnit, n, count, T(1), lu, lda, b, ldb);
+                     uplo == CblasLower ? CblasUnit : CblasNonUnit, n, count, T(1), lu, lda, b,
+                     ldb);
   };
   const bool is_plain = trans == CblasNoTrans;
   for (int i = 0; i < n && is_plain; ++i) exchange(i);

@@ -1,9 +1,9 @@
 // The general product in all its forms: plain, batched, strided, grouped, and of mixed types.
+#include "shim/cpu/blas/matrices.hpp"
 #include "shim/cpu/cublas/arguments.hpp"
 #include "shim/cpu/cublas/batch.hpp"
 #include "shim/cpu/cublas/mixed.hpp"
 #include "shim/cpu/cublas/xt.hpp"
-#include "shim/cpu/blas/matrices.hpp"
 
 namespace gpushim::cpu::cublas {
 namespace {
@@ -79,8 +79,8 @@ void multiply_batch(Handle handle, const Shape& shape, const void* alpha, const 
   with_type(widened(scale), [&]<typename T>(T) {
     const T of_product = load_scalar<T>(alpha, scale), of_c = load_scalar<T>(beta, scale);
     // Products that share their output must not race for it.
-    const bool shares_out =
-        is_shared_out(count, blas::is_serial<T>(shape.m, shape.n, shape.k)) && (c.pointers != nullptr || c.stride != 0);
+    const bool shares_out = is_shared_out(count, blas::is_serial<T>(shape.m, shape.n, shape.k)) &&
+                            (c.pointers != nullptr || c.stride != 0);
     const double work = static_cast<double>(shape.m * shape.n) * static_cast<double>(shape.k);
     for_batch(count, shares_out, work, [&](Index i) {
       const Widened<T> left(shape.a(a[i], a.type), of_product != T());

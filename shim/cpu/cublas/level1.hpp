@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "shim/cpu/cublas/arguments.hpp"
 #include "shim/cpu/blas/vectors.hpp"
+#include "shim/cpu/cublas/arguments.hpp"
 
 namespace gpushim::cpu::cublas {
 

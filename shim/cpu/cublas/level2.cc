@@ -2,11 +2,11 @@
 // real, symmetric.
 #include <vector>
 
+#include "shim/cpu/blas/vectors.hpp"
 #include "shim/cpu/cublas/arguments.hpp"
 #include "shim/cpu/cublas/batch.hpp"
 #include "shim/cpu/cublas/mixed.hpp"
 #include "shim/cpu/slack.hpp"
-#include "shim/cpu/blas/vectors.hpp"
 
 namespace gpushim::cpu::cublas {
 namespace {

@@ -1,11 +1,11 @@
 // Level 3, but for the general product.
 #include <vector>
 
+#include "shim/cpu/blas/matrices.hpp"
 #include "shim/cpu/cublas/arguments.hpp"
 #include "shim/cpu/cublas/batch.hpp"
 #include "shim/cpu/cublas/mixed.hpp"
 #include "shim/cpu/cublas/xt.hpp"
-#include "shim/cpu/blas/matrices.hpp"
 
 namespace gpushim::cpu::cublas {
 namespace {
@@ -137,19 +137,20 @@ void triangular(Handle handle, Side side, Fill fill, Op op, Diag diag, Index m, 
   const auto la = leading(lda, order), li = leading(in_leading, m), lo = leading(out_leading, m);
   if (!is_needed) return;
   const double size = static_cast<double>(m) * narrow(n);
-  for_batch(count, is_shared_out(count, size < 512), size * static_cast<double>(order), [&](Index i) {
-    require_data(out[i]);
-    if (at(alpha) == T()) {
-      for (Index j = 0; j < n; ++j) std::fill_n(out[i] + j * lo, m, T());
-      return;
-    }
-    require_data(a[i], in[i]);
-    require(in[i] != out[i] || li == lo, "in place, the leading dimensions must be equal");
-    for (Index j = 0; j < n && in[i] != out[i]; ++j)
-      std::copy_n(in[i] + j * li, m, out[i] + j * lo);
-    blas::triangular(solves ? blas::Triangular::solve : blas::Triangular::multiply, where, uplo,
-                     trans, unit, m, n, *alpha, a[i], la, out[i], lo);
-  });
+  for_batch(
+      count, is_shared_out(count, size < 512), size * static_cast<double>(order), [&](Index i) {
+        require_data(out[i]);
+        if (at(alpha) == T()) {
+          for (Index j = 0; j < n; ++j) std::fill_n(out[i] + j * lo, m, T());
+          return;
+        }
+        require_data(a[i], in[i]);
+        require(in[i] != out[i] || li == lo, "in place, the leading dimensions must be equal");
+        for (Index j = 0; j < n && in[i] != out[i]; ++j)
+          std::copy_n(in[i] + j * li, m, out[i] + j * lo);
+        blas::triangular(solves ? blas::Triangular::solve : blas::Triangular::multiply, where, uplo,
+                         trans, unit, m, n, *alpha, a[i], la, out[i], lo);
+      });
 }
 
 template <typename T>

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "shim/cpu/blas/matrices.hpp"
 #include "shim/cpu/cublas/arguments.hpp"
 #include "shim/cpu/cublas/batch.hpp"
 #include "shim/cpu/cublaslt/problem.hpp"
 #include "shim/cpu/cublaslt/scaling.hpp"
-#include "shim/cpu/blas/matrices.hpp"
 
 namespace gpushim::cpu::cublaslt {
 namespace {
@@ -57,8 +57,9 @@ void multiply(const Problem& p, T alpha, const void* a, const void* b, T beta, c
   const bool flips = p.d.is_by_rows();
   const auto op_a = operation_on(p.a, p.operation.op_a, flips);
   const auto op_b = operation_on(p.b, p.operation.op_b, flips);
-  const bool shares_out = cublas::is_shared_out(p.d.batch_count, blas::is_serial<T>(size.rows, size.columns, k)) &&
-                         (p.d.batch_mode == 1 || p.d.batch_stride != 0);
+  const bool shares_out =
+      cublas::is_shared_out(p.d.batch_count, blas::is_serial<T>(size.rows, size.columns, k)) &&
+      (p.d.batch_mode == 1 || p.d.batch_stride != 0);
   const double work = static_cast<double>(size.rows * size.columns) * static_cast<double>(k);
   for_batch(p.d.batch_count, shares_out, work, [&](Index i) {
     const Widened<T> left(p.a.stored(a, i), k > 0), right(p.b.stored(b, i), k > 0);

@@ -6,8 +6,8 @@
 #include <optional>
 #include <unordered_map>
 
-#include "shim/cpu/mutex.hpp"
 #include "shim/cpu/cudart/library.hpp"
+#include "shim/cpu/mutex.hpp"
 
 namespace gpushim::cpu::cudart {
 namespace {

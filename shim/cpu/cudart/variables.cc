@@ -8,8 +8,8 @@
 #include "shim/cpu/cudart/kernels.hpp"
 #include "shim/cpu/cudart/library.hpp"
 #include "shim/cpu/cudart/memory_map.hpp"
-#include "shim/cpu/mutex.hpp"
 #include "shim/cpu/cudart/streams.hpp"
+#include "shim/cpu/mutex.hpp"
 
 // What nvcc's generated code calls. No public header declares these for a host compiler.
 extern "C" {

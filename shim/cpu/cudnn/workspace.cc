@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "shim/cpu/cudnn/onednn.hpp"
-#include "shim/cpu/mutex.hpp"
 #include "shim/cpu/cudnn/traversal.hpp"
+#include "shim/cpu/mutex.hpp"
 
 namespace gpushim::cpu::cudnn {
 

@@ -7,8 +7,8 @@
 
 #include "shim/cpu/cudart/library.hpp"
 #include "shim/cpu/cudart/streams.hpp"
-#include "shim/cpu/mutex.hpp"
 #include "shim/cpu/cufft/library.hpp"
+#include "shim/cpu/mutex.hpp"
 
 namespace gpushim::cpu::cufft {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "shim/cpu/blas/factors.hpp"
 #include "shim/cpu/cusolver/matrix.hpp"
 #include "shim/cpu/lapack.hpp"
-#include "shim/cpu/blas/factors.hpp"
 
 namespace gpushim::cpu::cusolver {
 

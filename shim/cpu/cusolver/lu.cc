@@ -1,6 +1,6 @@
 // The LU factorisation. A null array of pivots means that no rows are exchanged.
-#include "shim/cpu/cusolver/forms.hpp"
 #include "shim/cpu/blas/factors.hpp"
+#include "shim/cpu/cusolver/forms.hpp"
 
 namespace gpushim::cpu::cusolver {
 namespace {

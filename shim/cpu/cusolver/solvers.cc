@@ -1,8 +1,8 @@
 // gesv and gels. The lowest precision that a host names is a permission, and single is the lowest
 // that a CPU is faster in: only a square system in double precision is factored lower and refined.
+#include "shim/cpu/blas/factors.hpp"
 #include "shim/cpu/cusolver/forms.hpp"
 #include "shim/cpu/cusolver/refinement.hpp"
-#include "shim/cpu/blas/factors.hpp"
 
 namespace gpushim::cpu::cusolver {
 namespace {
@@ -28,8 +28,7 @@ struct Lu {
   }
 
   void solve(View<T> b) const {
-    blas::getrs('N', a.rows, b.columns, a.data, a.ld, pivots.data(), b.data,
-                b.ld);
+    blas::getrs('N', a.rows, b.columns, a.data, a.ld, pivots.data(), b.data, b.ld);
   }
 
   View<T> a;

@@ -97,10 +97,9 @@ std::vector<int> every_length() {
 
 TEST_CASE("sums of small integers are exact at every length") {
   const auto lengths = every_length();
-  for (const Function& f :
-       {SD(ONE, asum), ONE(Scasum, CUDA_C_32F), ONE(Dzasum, CUDA_C_64F), ONE(AsumEx, CUDA_C_32F),
-        SD(ONE, dot), CZ(ONE, dotu), CZ(ONE, dotc), SD(ONE, nrm2), ONE(Scnrm2, CUDA_C_32F),
-        ONE(Dznrm2, CUDA_C_64F)}) {
+  for (const Function& f : {SD(ONE, asum), ONE(Scasum, CUDA_C_32F), ONE(Dzasum, CUDA_C_64F),
+                            ONE(AsumEx, CUDA_C_32F), SD(ONE, dot), CZ(ONE, dotu), CZ(ONE, dotc),
+                            SD(ONE, nrm2), ONE(Scnrm2, CUDA_C_32F), ONE(Dznrm2, CUDA_C_64F)}) {
     const auto element = [&](int i, int = 0) {
       return is_complex(f.type) ? Number(2 * i % 7 + 1, (2 * i + 1) % 7 + 1) : i % 7 + 1;
     };

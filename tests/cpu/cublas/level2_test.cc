@@ -95,9 +95,8 @@ TEST_CASE("triangular products and solves") {
          const int n = random_size(520), k = random_width(4), is_unit = random_int(0, 1);
          const Fill fill = random_fill();
          const Op op = random_op();
-         const Operand a(f.type, layout_for(f, fill, n, k), 1, [&](int i, int j) {
-           return triangular_element(f.type, n, i == j);
-         });
+         const Operand a(f.type, layout_for(f, fill, n, k), 1,
+                         [&](int i, int j) { return triangular_element(f.type, n, i == j); });
          const Operand x(f.type, vector(n));
          f(Arguments{fill, op, is_unit, n} + band_width(f, k) + with_leading(a) +
            Arguments{x, x.leading});

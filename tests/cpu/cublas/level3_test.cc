@@ -204,7 +204,8 @@ TEST_CASE("updates of a triangle") {
         BOTH(CherkEx, CUDA_C_8I), BOTH(Cherk3mEx, CUDA_C_32F), SDCZ(XT, syrk), SDCZ(XT, syr2k),
         SDCZ(XT, syrkx), CZ(XT, herk), CZ(XT, her2k), CZ(XT, herkx)},
        [](const Function& f) { test_update(f, random_order_and_width()); });
-  for (int round = 0; round < 4; ++round) test_update(ONE(Zherkx, CUDA_C_64F), {140, random_size()});
+  for (int round = 0; round < 4; ++round)
+    test_update(ONE(Zherkx, CUDA_C_64F), {140, random_size()});
 }
 
 TEST_CASE("trmm and trsm") {
@@ -218,9 +219,8 @@ TEST_CASE("trmm and trsm") {
         const Fill fill = random_fill();
         const Op op = random_op();
         const Scalar alpha(f.type);
-        const Operand a(f.type, triangle(fill, order), count, [&](int i, int j) {
-          return triangular_element(f.type, order, i == j);
-        });
+        const Operand a(f.type, triangle(fill, order), count,
+                        [&](int i, int j) { return triangular_element(f.type, order, i == j); });
         const Operand b(f.type, general(m, n), count);
         const auto times = [&](int i, const Dense& x) {
           const auto t = a.made(i).with_unit_diagonal(is_unit != 0).after(op);

@@ -15,7 +15,8 @@ Matrix exchanged(Matrix x, const std::vector<int>& pivots) {
 
 TEST_CASE("LU of large matrices") {
   EACH_KIND;
-  for (const auto& [m, n] : {std::pair{257, 257}, {520, 520}, {2100, 130}, {130, 2100}, {300, 449}}) {
+  for (const auto& [m, n] :
+       {std::pair{257, 257}, {520, 520}, {2100, 130}, {130, 2100}, {300, 449}}) {
     INFO(m << " by " << n);
     const int order = std::min(m, n);
     const auto a = random_matrix(solver, m, n), x = random_matrix(solver, n, 1);

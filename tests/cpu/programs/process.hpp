@@ -67,7 +67,8 @@ class AllMemory {
   }
   AllMemory(const AllMemory&) = delete;
   ~AllMemory() {
-    while (newest_ != nullptr) must(cudaFree(std::exchange(newest_, *static_cast<void**>(newest_))));
+    while (newest_ != nullptr)
+      must(cudaFree(std::exchange(newest_, *static_cast<void**>(newest_))));
   }
 
  private:

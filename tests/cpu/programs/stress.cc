@@ -1,6 +1,6 @@
-// stress SEED: 16 threads on 256 KiB stacks run the libraries' work in a seeded order, under a memory
-// limit, and fork as they go. `main` returns 7 while they are still at it. A wrong result ends the
-// process with status 99.
+// stress SEED: 16 threads on 256 KiB stacks run the libraries' work in a seeded order, under a
+// memory limit, and fork as they go. `main` returns 7 while they are still at it. A wrong result
+// ends the process with status 99.
 #include <array>
 #include <atomic>
 #include <chrono>

@@ -245,9 +245,8 @@ class Transform : public Workload {
       must(cufftDestroy(plan));
     }
     return judge("FFT", status, CUFFT_ALLOC_FAILED, [&] {
-      return std::all_of(data_, data_ + count, [](cufftComplex z) {
-        return std::abs(z.x - 1) + std::abs(z.y) < 1e-4F;
-      });
+      return std::all_of(data_, data_ + count,
+                         [](cufftComplex z) { return std::abs(z.x - 1) + std::abs(z.y) < 1e-4F; });
     });
   }
 

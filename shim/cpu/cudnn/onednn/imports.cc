@@ -54,7 +54,8 @@ const T* dynamic_table(const link_map& library, Elf64_Sxword tag) {
 bool all_imports(const void* address, bool (*test)(const Import& import)) {
   Dl_info info;
   link_map* library = nullptr;
-  if (dladdr1(address, &info, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP) == 0) return false;
+  if (dladdr1(address, &info, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP) == 0)
+    return false;
   const ProtectedPages pages(*library);
   const auto* symbols = dynamic_table<Elf64_Sym>(*library, DT_SYMTAB);
   const auto* names = dynamic_table<char>(*library, DT_STRTAB);
@@ -66,7 +67,8 @@ bool all_imports(const void* address, bool (*test)(const Import& import)) {
       if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
       const std::uintptr_t slot = library->l_addr + relocation.r_offset;
       const bool is_protected = pages.begin <= slot && slot < pages.end;
-      if (!test({names + symbol.st_name, reinterpret_cast<void**>(slot), is_protected})) return false;
+      if (!test({names + symbol.st_name, reinterpret_cast<void**>(slot), is_protected}))
+        return false;
     }
   }
   return true;

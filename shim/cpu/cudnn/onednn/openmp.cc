@@ -122,7 +122,8 @@ void* map(const Member& /*self*/, void* address, std::size_t size, int protectio
 int allocate_aligned(const Member& /*self*/, void** memory, std::size_t alignment,
                      std::size_t size) {
   int error = 0;
-  allocate_with_reserve([&] { return (error = posix_memalign(memory, alignment, size)) != ENOMEM; });
+  allocate_with_reserve(
+      [&] { return (error = posix_memalign(memory, alignment, size)) != ENOMEM; });
   return error;
 }
 
