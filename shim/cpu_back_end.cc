@@ -116,10 +116,9 @@ std::string about_kernels() {
       kernels, [](const void* kernel) { return twin_of(kernel).function == nullptr; });
   if (orphans == 0) return {};
   return text(
-      " {} of this program's {} {} no CPU code so far, and will fail if launched; a program that "
-      "has a CPU path of its own is better off without this fallback.",
-      orphans, kernels.size() == 1 ? "1 kernel" : text("{} kernels", kernels.size()),
-      orphans == 1 ? "has" : "have");
+      " So far this program has {} kernel{} with no CPU code, of {} in all, whose launches will "
+      "fail; a program that has a CPU path of its own is better off without this fallback.",
+      orphans, orphans == 1 ? "" : "s", kernels.size());
 }
 
 }  // namespace

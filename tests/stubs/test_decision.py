@@ -153,10 +153,10 @@ def test_the_warning_counts_the_kernels_that_have_no_cpu_code(host):
         (line,) = run(host, *verbs, "count", env=NOTHING | CPU).stderr.splitlines()
         return line
 
-    assert "2 of this program's 3 kernels have no CPU code" in warning(
+    assert "2 kernels with no CPU code, of 3 in all" in warning(
         "kernel", "kernel", "twin", "kernel"
     )
-    assert "1 of this program's 1 kernel has no CPU code" in warning("kernel")
+    assert "1 kernel with no CPU code, of 1 in all" in warning("kernel")
     assert "kernel" not in warning("kernel", "twin")
 
 
