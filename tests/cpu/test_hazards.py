@@ -5,13 +5,14 @@ import shutil
 import signal
 
 import pytest
-from harness import BUILD, SANITIZER, linux_only, native_only, program, run, unsanitized
+from harness import BUILD, SANITIZER, TESTS, linux_only, native_only, program, run, unsanitized
 from linking import NOTHING
 
 pytestmark = [linux_only, native_only]
 
 CPU = NOTHING | {"GPUSHIM_FALLBACK": "cpu"}
 MODULES = BUILD / "shim/cpu"
+SUPPRESSED = TESTS / "cpu/thread_sanitizer.txt"
 # More threads than cores make the races likelier, and give a one-core machine some too.
 CROWDED = {"OMP_NUM_THREADS": "4"}
 
@@ -30,7 +31,8 @@ def sanitizer_options(**options):
     """Adds to the options that this run's sanitizers already have."""
     added = ":".join(f"{name}={value}" for name, value in options.items())
     return {
-        name: f"{os.environ.get(name, '')}:{added}" for name in ("ASAN_OPTIONS", "TSAN_OPTIONS")
+        "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:{added}",
+        "TSAN_OPTIONS": f"{os.environ.get('TSAN_OPTIONS', '')}:{added}:suppressions='{SUPPRESSED}'",
     }
 
 

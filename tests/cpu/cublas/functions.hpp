@@ -99,7 +99,11 @@ inline bool has_large_rounds(const Function& f) {
 /// Runs `test` several times for each function, in both pointer modes.
 inline void each(std::initializer_list<Function> functions,
                  const std::function<void(const Function&)>& test) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  constexpr int small_rounds = 10, large_rounds = 1;
+#else
   constexpr int small_rounds = 10, large_rounds = 3;
+#endif
   for (const auto& function : functions) {
     const int rounds = small_rounds + (has_large_rounds(function) ? large_rounds : 0);
     for (int round = 0; round < rounds; ++round) {

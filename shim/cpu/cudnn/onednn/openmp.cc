@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <exception>
@@ -209,8 +210,10 @@ const char* redirect_openmp() noexcept {
   return all_imports(version, replace) ? nullptr : "its calls to OpenMP cannot be redirected";
 }
 
-/// Set as the module is opened, and so only once.
-const char* const problem = redirect_openmp();
+/// Set as the module is opened, and so only once. It is atomic for ThreadSanitizer's sake, which
+/// cannot see the lock under which the system's loader runs constructors.
+constinit std::atomic<const char*> problem = nullptr;
+[[maybe_unused]] const char* const first_problem = problem = redirect_openmp();
 
 }  // namespace
 
