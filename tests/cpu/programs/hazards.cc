@@ -182,6 +182,7 @@ int time_callers() {
   for (auto& work : own) work = std::make_unique<Eigenvectors>(150);
   const std::clock_t start = std::clock();
   std::vector<std::thread> callers;
+  callers.reserve(threads);
   for (auto& work : own) {
     callers.emplace_back([&work] {
       for (int i = 0; i < 48 / threads; ++i) must(work->run());

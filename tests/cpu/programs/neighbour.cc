@@ -2,7 +2,6 @@
 // with. It prints their settings after the back end has run, and how many threads its own oneDNN
 // call then starts.
 #include <cblas.h>
-#include <omp.h>
 
 #include <dnnl.hpp>
 #include <filesystem>
@@ -10,6 +9,10 @@
 #include <string>
 
 #include "tests/cpu/programs/workloads.hpp"
+
+// <omp.h> is the compiler's own, and the linter has none.
+extern "C" void omp_set_num_threads(int count);
+extern "C" int omp_get_max_threads();
 
 namespace {
 
@@ -34,7 +37,7 @@ int main() {
   const int after_ours = count_own_threads();
   std::printf("OpenMP %d, OpenBLAS %d\n", omp_get_max_threads(), openblas_get_num_threads());
 
-  constexpr int n = 600;
+  constexpr long n = 600;
   std::vector<float> ones(n * n, 1), product(n * n);
   dnnl::sgemm('N', 'N', n, n, n, 1, ones.data(), n, ones.data(), n, 0, product.data(), n);
   std::printf("%s\n", std::ranges::count(product, n) == n * n ? "right" : "wrong");

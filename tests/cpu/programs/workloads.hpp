@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -21,7 +22,7 @@
 
 namespace workloads {
 
-enum class Outcome { right, no_memory };
+enum class Outcome : std::uint8_t { right, no_memory };
 
 [[noreturn]] inline void stop(const char* what, int number) {
   std::fprintf(stderr, "FAILED: %s (%d)\n", what, number);
@@ -130,8 +131,9 @@ class Lu : public Solver {
   Outcome run() override {
     fill();
     const int status = cusolverDnDgetrf(handle_, n_, n_, a_, n_, work_, pivots_, info_);
+    const int elements = n_ * n_;
     return judge("LU", status, CUSOLVER_STATUS_ALLOC_FAILED,
-                 [&] { return *info_ == 0 && std::count(a_, a_ + n_ * n_, 1.0) == n_ * n_; });
+                 [&] { return *info_ == 0 && std::count(a_, a_ + elements, 1.0) == elements; });
   }
 
  private:
