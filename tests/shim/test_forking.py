@@ -10,7 +10,7 @@ def test_a_child_forked_while_a_library_is_being_mapped_can_open_another(tmp_pat
     marker = tmp_path / "mapping"
     auditor = fake(tmp_path, ("slow.so",), source="slow_mapping.c", MARKER=f'"{marker}"')
     fake(tmp_path, CUDART)
-    fake(tmp_path, CUDNN)
+    cudnn = fake(tmp_path, CUDNN)
     host = link("forking.c", tmp_path / "host", *stubs())
     variables = NOTHING | {"GPUSHIM_PATH": tmp_path, "LD_AUDIT": auditor}
-    assert lines(host, marker, env=variables) == ["the child's status is 0"]
+    assert lines(host, marker, cudnn, env=variables) == ["the child's status is 0"]

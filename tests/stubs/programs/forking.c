@@ -1,5 +1,6 @@
 /* Opens cudart on one thread, forks on another once the file argv[1] exists, and opens cuDNN in
- * the child. */
+ * the child. The host has opened that, argv[2], before: only then does ld.so check its state. */
+#include <dlfcn.h>
 #include <gpushim/gpushim.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@ static void* open_runtime(void* unused) {
 int main(int argc, char** argv) {
   pthread_t opener;
   int status = -1;
+  if (dlopen(argv[2], RTLD_NOW) == NULL) return 1;
   pthread_create(&opener, NULL, open_runtime, NULL);
   while (access(argv[1], F_OK) != 0) usleep(1000);
   if (fork() == 0) {
