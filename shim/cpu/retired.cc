@@ -1,11 +1,21 @@
 #include "shim/cpu/retired.hpp"
 
+#include <mutex>
 #include <new>
 #include <utility>
 
 #include "shim/cpu/failure.hpp"
 
 namespace gpushim::cpu {
+namespace {
+
+/// One for all types. It is never destroyed, as other threads may be using it during `exit`.
+std::mutex& mutex() {
+  static auto* const lasting = new std::mutex;
+  return *lasting;
+}
+
+}  // namespace
 
 /// Lies just before the object's storage.
 struct alignas(std::max_align_t) RetiredStorage::Header {
@@ -15,7 +25,7 @@ struct alignas(std::max_align_t) RetiredStorage::Header {
 void* RetiredStorage::allocate(std::size_t size) {
   constexpr std::size_t least_waiting = 256;
   fail_if_forked();
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(mutex());
   if (count_ <= least_waiting) return new (::operator new(sizeof(Header) + size)) Header + 1;
   --count_;
   return std::exchange(oldest_, oldest_->newer) + 1;
@@ -25,7 +35,7 @@ void RetiredStorage::retire(void* storage) noexcept {
   if (is_forked_child()) return;  // A thread of the parent may have held the mutex.
   Header* header = static_cast<Header*>(storage) - 1;
   header->newer = nullptr;
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(mutex());
   (count_++ == 0 ? oldest_ : newest_->newer) = header;
   newest_ = header;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <mutex>
 
 namespace gpushim::cpu {
 
@@ -17,7 +16,6 @@ class RetiredStorage {
  private:
   struct Header;
 
-  std::mutex mutex_;
   Header *oldest_ = nullptr, *newest_ = nullptr;
   std::size_t count_ = 0;
 };
