@@ -26,7 +26,10 @@ void* RetiredStorage::allocate(std::size_t size) {
   constexpr std::size_t least_waiting = 256;
   fail_if_forked();
   const std::scoped_lock lock(mutex());
-  if (count_ <= least_waiting) return new (::operator new(sizeof(Header) + size)) Header + 1;
+  if (count_ <= least_waiting) {
+    auto* header = new (::operator new(sizeof(Header) + size)) Header;
+    return header + 1;
+  }
   --count_;
   return std::exchange(oldest_, oldest_->newer) + 1;
 }
