@@ -15,6 +15,7 @@ PROGRAMS = TESTS / "stubs/programs"
 INCLUDES = [f"-I{TESTS.parent}/shim/include", *(f"-I{root}/include" for root in CUDA_DIRS)]
 TOOLKIT = {"GPUSHIM_PATH": os.pathsep.join(map(str, CUDA_DIRS)), "GPUSHIM_POLICY": "override"}
 NOTHING = {"GPUSHIM_POLICY": "override"}
+CPU = NOTHING | {"GPUSHIM_FALLBACK": "cpu"}
 ALL = [
     "driver",
     "nvml",

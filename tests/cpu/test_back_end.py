@@ -18,9 +18,8 @@ from harness import (
     run,
     unsanitized,
 )
-from linking import INCLUDES, NOTHING, file_of, lines, link, listing, nvcc, stubs
+from linking import CPU, INCLUDES, NOTHING, file_of, lines, link, listing, nvcc, stubs
 
-CPU = NOTHING | {"GPUSHIM_FALLBACK": "cpu"}
 MODULE = BUILD / "shim/cpu" / ("gpushim-cpu.dll" if WINDOWS else "gpushim-cpu.so")
 PROGRAMS = TESTS / "cpu/programs"
 PRODUCT = "product 0 300"

@@ -6,11 +6,10 @@ import signal
 
 import pytest
 from harness import BUILD, SANITIZER, TESTS, linux_only, native_only, program, run, unsanitized
-from linking import NOTHING
+from linking import CPU
 
 pytestmark = [linux_only, native_only]
 
-CPU = NOTHING | {"GPUSHIM_FALLBACK": "cpu"}
 MODULES = BUILD / "shim/cpu"
 SUPPRESSED = TESTS / "cpu/thread_sanitizer.txt"
 # More threads than cores make the races likelier, and give a one-core machine some too.
@@ -37,7 +36,7 @@ def sanitizer_options(**options):
 
 
 # What the threads of a process that ends early still hold is no leak, and they are not joined.
-ENDS_EARLY = sanitizer_options(detect_leaks=0, report_thread_leaks=0, atexit_sleep_ms=0)
+ENDS_EARLY = {"detect_leaks": 0, "report_thread_leaks": 0, "atexit_sleep_ms": 0}
 
 
 @pytest.mark.parametrize("threads", [{}, CROWDED])
@@ -58,8 +57,9 @@ def test_a_child_that_is_forked_while_the_process_exits_does_too():
 @pytest.mark.parametrize("work", ["products", "eigenvectors", "convolutions"])
 @pytest.mark.parametrize("threads", ["1", "2", "4"])
 def test_main_returns_while_other_threads_work(work, threads):
+    options = sanitizer_options(**ENDS_EARLY)
     for _ in range(15 if SANITIZER == "none" else 2):
-        hazard(f"return-during-{work}", status=7, OMP_NUM_THREADS=threads, **ENDS_EARLY)
+        hazard(f"return-during-{work}", status=7, OMP_NUM_THREADS=threads, **options)
 
 
 @unsanitized
@@ -182,13 +182,7 @@ def test_without_onednn_only_the_convolutions_speed_is_lost(tmp_path, lost):
 
 @pytest.mark.parametrize("seed", range(1, 7 if SANITIZER == "none" else 3))
 def test_sixteen_threads_with_forks_small_stacks_a_memory_limit_and_an_early_exit(seed):
-    options = sanitizer_options(
-        detect_leaks=0,
-        report_thread_leaks=0,
-        atexit_sleep_ms=0,
-        allocator_may_return_null=1,
-        quarantine_size_mb=8,
-    )
+    options = sanitizer_options(**ENDS_EARLY, allocator_may_return_null=1, quarantine_size_mb=8)
     threads = CROWDED if seed % 2 == 0 else {}
     result = run(host("stress"), str(seed), env=CPU | options | threads, status=7)
     assert "Sanitizer: data race" not in result.stderr

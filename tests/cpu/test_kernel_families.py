@@ -10,11 +10,11 @@ import resource
 
 import pytest
 from harness import linux_only, native_only, program, run, unsanitized
-from linking import NOTHING
+from linking import CPU
 
 pytestmark = [linux_only, native_only, unsanitized]
 
-CPU = NOTHING | {"GPUSHIM_FALLBACK": "cpu", "GPUSHIM_LOG": "off"}
+QUIET = CPU | {"GPUSHIM_LOG": "off"}
 
 # OpenBLAS's name for each family, and the flags in /proc/cpuinfo that its kernels need.
 AVX512 = "avx512f avx512dq avx512bw avx512vl"
@@ -53,12 +53,12 @@ def test_a_library_that_uses_blas(library, family):
     threads = 1 + list(FAMILIES).index(family) % 5
     variables = {"OPENBLAS_CORETYPE": family, "OPENBLAS_VERBOSE": "2"}
     variables["OMP_NUM_THREADS"] = str(threads)
-    result = run(suite(library), env=CPU | variables, preexec_fn=shrink_stack)
+    result = run(suite(library), env=QUIET | variables, preexec_fn=shrink_stack)
     assert f"Core: {family}" in result.stderr
     assert "All tests passed" in result.stdout
 
 
 @pytest.mark.parametrize("library", ["cudart", "cufft", "curand", "cusparse"])
 def test_any_other_library(library):
-    result = run(suite(library), env=CPU, preexec_fn=shrink_stack)
+    result = run(suite(library), env=QUIET, preexec_fn=shrink_stack)
     assert "All tests passed" in result.stdout

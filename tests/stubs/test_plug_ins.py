@@ -2,9 +2,8 @@
 
 import pytest
 from harness import WINDOWS, fake, linux_only, native, run, with_back_end
-from linking import INCLUDES, NOTHING, file_of, lines, link, listing, stubs
+from linking import CPU, INCLUDES, NOTHING, file_of, lines, link, listing, stubs
 
-CPU = NOTHING | {"GPUSHIM_FALLBACK": "cpu"}
 NO_KERNEL_IMAGE = 209  # From CUDA's documentation.
 SHARED = ["-shared", *(["-Wl,--export-all-symbols"] if WINDOWS else ["-fPIC"])]
 

@@ -4,9 +4,7 @@ import collections
 
 import pytest
 from harness import native_only, program, unsanitized, which
-from linking import NOTHING, TOOLKIT, lines
-
-CPU = NOTHING | {"GPUSHIM_FALLBACK": "cpu"}
+from linking import CPU, TOOLKIT, lines
 
 
 @pytest.fixture
