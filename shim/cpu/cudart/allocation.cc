@@ -146,6 +146,32 @@ void access_pool(Pool* pool, cudaMemPoolAttr which, void* value) {
   access(pool->may_reuse[reuse]);
 }
 
+void set_pool(int device, Pool* pool) {
+  require_device(device);
+  require_pool(pool);
+}
+
+void require_own_device(const cudaMemLocation& place) {
+  require(place.type == cudaMemLocationTypeDevice, "the location is not a device");
+  require_device(place.id);
+}
+
+void get_pool_access(cudaMemAccessFlags* flags, Pool* pool, cudaMemLocation* place) {
+  require_pool(pool);
+  require_own_device(at(place));
+  at(flags) = cudaMemAccessFlagsProtReadWrite;
+}
+
+void set_pool_access(Pool* pool, const cudaMemAccessDesc* list, std::size_t count) {
+  require_pool(pool);
+  if (count == 0) return;
+  for (const auto& access : std::span(&at(list), count)) {
+    require_own_device(access.location);
+    require(access.flags == cudaMemAccessFlagsProtReadWrite,
+            "a device cannot lose access to its own pool");
+  }
+}
+
 void trim_pool(Pool* pool, std::size_t /*bytes_to_keep*/) { require_pool(pool); }
 
 // Memory is already wherever a host may ask to have it, so these only check their arguments.
@@ -211,6 +237,9 @@ constexpr auto rows = std::to_array<Row>({
     ROW(cudaMallocFromPoolAsync, allocate_from_pool),
     ROW(cudaMemPoolSetAttribute, access_pool<true>),
     ROW(cudaMemPoolGetAttribute, access_pool<false>),
+    ROW(cudaDeviceSetMemPool, set_pool),
+    ROW(cudaMemPoolGetAccess, get_pool_access),
+    ROW(cudaMemPoolSetAccess, set_pool_access),
     ROW(cudaMemPoolTrimTo, trim_pool),
     ROW(cudaMemPrefetchAsync, prefetch_async),
     ROW(cudaMemAdvise, advise),

@@ -69,6 +69,15 @@ void copy_peer(void* to, int to_device, const void* from, int from_device, std::
   copy(to, from, size, cudaMemcpyDeviceToDevice);
 }
 
+void copy_3d_peer(const cudaMemcpy3DPeerParms* parameters) {
+  const auto& p = at(parameters);
+  require_device(p.dstDevice);
+  require_device(p.srcDevice);
+  const cudaMemcpy3DParms on_device{p.srcArray, p.srcPos, p.srcPtr, p.dstArray,
+                                    p.dstPos,   p.dstPtr, p.extent, cudaMemcpyDeviceToDevice};
+  copy_3d(&on_device);
+}
+
 void fill_3d(cudaPitchedPtr memory, int value, cudaExtent extent) {
   if (is_empty(extent)) return;
   if (extent.height == 1 && extent.depth == 1) memory.pitch = extent.width;
@@ -90,6 +99,7 @@ constexpr auto rows = std::to_array<Row>({
     ROW(cudaMemcpy2D, copy_2d),
     ROW(cudaMemcpy3D, copy_3d),
     ROW(cudaMemcpyPeer, copy_peer),
+    ROW(cudaMemcpy3DPeer, copy_3d_peer),
     ROW(cudaMemset, fill),
     ROW(cudaMemset2D, fill_2d),
     ROW(cudaMemset3D, fill_3d),
@@ -97,6 +107,7 @@ constexpr auto rows = std::to_array<Row>({
     ROW(cudaMemcpy2DAsync, Async<copy_2d>::call),
     ROW(cudaMemcpy3DAsync, Async<copy_3d>::call),
     ROW(cudaMemcpyPeerAsync, Async<copy_peer>::call),
+    ROW(cudaMemcpy3DPeerAsync, Async<copy_3d_peer>::call),
     ROW(cudaMemsetAsync, Async<fill>::call),
     ROW(cudaMemset2DAsync, Async<fill_2d>::call),
     ROW(cudaMemset3DAsync, Async<fill_3d>::call),

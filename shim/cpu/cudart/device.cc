@@ -80,6 +80,21 @@ void can_access_peer(int* can, int device, int peer) {
   at(can) = 0;
 }
 
+void enable_peer_access(int peer, unsigned flags) {
+  require(flags == 0, "the flags must be 0");
+  require_distinct_devices(0, peer);
+}
+
+void disable_peer_access(int peer) {
+  require_device(peer);
+  fail(cudaErrorPeerAccessNotEnabled, "access to the device as a peer was never enabled");
+}
+
+void get_link_attribute(int* value, cudaDeviceP2PAttr /*which*/, int from, int to) {
+  at(value);
+  require_distinct_devices(from, to);
+}
+
 void reset() {
   mend_device();
   only<MemoryMap>().reset();
@@ -106,6 +121,10 @@ constexpr auto rows = std::to_array<Row>({
         set<&Settings::banks, cudaSharedMemConfig, cudaSharedMemBankSizeEightByte>),
     ROW(cudaDeviceGetSharedMemConfig, get<&Settings::banks, cudaSharedMemConfig>),
     ROW(cudaDeviceCanAccessPeer, can_access_peer),
+    ROW(cudaDeviceEnablePeerAccess, enable_peer_access),
+    ROW(cudaDeviceDisablePeerAccess, disable_peer_access),
+    ROW(cudaDeviceGetP2PAttribute, get_link_attribute),
+    ROW(cudaCtxResetPersistingL2Cache, nothing_to_do),
     ROW(cudaDeviceSynchronize, nothing_to_do),
     // As on a GPU when no profiler is attached.
     ROW(cudaProfilerStart, nothing_to_do),

@@ -18,6 +18,13 @@ inline void require_device(int device) {
   require(device == 0, cudaErrorInvalidDevice, "the only device is 0");
 }
 
+/// Always fails, as there is one device.
+inline void require_distinct_devices(int device, int peer) {
+  require_device(device);
+  require_device(peer);
+  fail(cudaErrorInvalidDevice, "a device is not its own peer");
+}
+
 /// The one object of a type. It is never destroyed, so the host's destructors may still call us.
 /// Making it takes no lock, which a forked child might inherit.
 template <typename T>

@@ -51,7 +51,7 @@ struct Device {
     p.pageableMemoryAccess = p.pageableMemoryAccessUsesHostPageTables = 1;
     p.hostRegisterSupported = p.hostRegisterReadOnlySupported = 1;
     p.canUseHostPointerForRegisteredMem = p.memoryPoolsSupported = 1;
-    p.globalL1CacheSupported = p.localL1CacheSupported = 1;
+    p.globalL1CacheSupported = p.localL1CacheSupported = p.cooperativeLaunch = 1;
 #if CUDART_VERSION < 13000
     p.clockRate = processor.kilohertz;
     p.singleToDoublePrecisionPerfRatio = 2;
@@ -109,6 +109,8 @@ int attribute(cudaDeviceAttr which) {
     case cudaDevAttrHostRegisterReadOnlySupported:
     case cudaDevAttrCanUseHostPointerForRegisteredMem:
     case cudaDevAttrMemoryPoolsSupported:
+    case cudaDevAttrCooperativeLaunch:
+    case cudaDevAttrMemSyncDomainCount:
     case cudaDevAttrGlobalL1CacheSupported:
     case cudaDevAttrLocalL1CacheSupported: return 1;
     default: require(which > 0 && which < cudaDevAttrMax, "the attribute is unknown"); return 0;

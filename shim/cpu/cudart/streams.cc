@@ -31,9 +31,9 @@ class Objects {
     return find(handle)->second;
   }
 
-  void set(Handle handle, const Value& value) {
+  void update(Handle handle, const auto& change) {
     const std::scoped_lock lock(mutex_);
-    find(handle)->second = value;
+    change(find(handle)->second);
   }
 
   void remove(Handle handle) {
@@ -64,19 +64,48 @@ struct Event {
   std::optional<Clock::time_point> time;
 };
 
-auto& stream_flags() { return only<Objects<cudaStream_t, unsigned>>(); }
+/// These tune a GPU's caches and scheduler, so here they are only checked and kept.
+struct Attributes {
+  cudaAccessPolicyWindow window{};
+  cudaSynchronizationPolicy synchronization = cudaSyncPolicyAuto;
+  cudaLaunchMemSyncDomain domain = cudaLaunchMemSyncDomainDefault;
+};
+
+struct Stream {
+  unsigned flags = cudaStreamDefault;
+  Attributes attributes = {};
+};
+
+/// The legacy stream and the threads' own default streams are all this one.
+struct DefaultStream {
+  Mutex mutex;
+  Attributes attributes;
+};
+
+auto& streams() { return only<Objects<cudaStream_t, Stream>>(); }
 auto& events() { return only<Objects<cudaEvent_t, Event>>(); }
 
+bool is_default(cudaStream_t stream) {
+  return stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
+}
+
 unsigned flags_of(cudaStream_t stream) {
-  const bool is_default =
-      stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
-  return is_default ? cudaStreamDefault : stream_flags().get(stream);
+  return is_default(stream) ? cudaStreamDefault : streams().get(stream).flags;
+}
+
+/// Calls `use` with the stream's attributes, under their lock.
+void with_attributes(cudaStream_t stream, const auto& use) {
+  if (!is_default(stream))
+    return streams().update(stream, [&](Stream& kept) { use(kept.attributes); });
+  auto& shared = only<DefaultStream>();
+  const std::scoped_lock lock(shared.mutex);
+  use(shared.attributes);
 }
 
 void create_stream_with_flags(cudaStream_t* stream, unsigned flags) {
   require(flags <= cudaStreamNonBlocking, "the flags are unknown");
   auto& place = at(stream);
-  place = stream_flags().add(flags);
+  place = streams().add({flags});
 }
 
 void create_stream(cudaStream_t* stream) { create_stream_with_flags(stream, cudaStreamDefault); }
@@ -91,7 +120,7 @@ void get_priority_range(int* least, int* greatest) {
   if (greatest != nullptr) *greatest = 0;
 }
 
-/// A stream's priority and capture status.
+/// A stream's priority, device and capture status.
 template <typename T>
 void get_zero(cudaStream_t stream, T* value) {
   require_stream(stream);
@@ -105,7 +134,66 @@ void get_id(cudaStream_t stream, unsigned long long* id) {
   at(id) = reinterpret_cast<std::uintptr_t>(stream == nullptr ? cudaStreamLegacy : stream);
 }
 
-void destroy_stream(cudaStream_t stream) { stream_flags().remove(stream); }
+cudaAccessPolicyWindow checked(const cudaAccessPolicyWindow& window) {
+  require(window.hitRatio >= 0 && window.hitRatio <= 1, "the hit ratio is not between 0 and 1");
+  require(static_cast<unsigned>(window.hitProp) <= cudaAccessPropertyPersisting,
+          "the property for hits is unknown");
+  require(static_cast<unsigned>(window.missProp) <= cudaAccessPropertyStreaming,
+          "the property for misses must be normal or streaming");
+  return window;
+}
+
+void set_attribute(cudaStream_t stream, cudaStreamAttrID which, const cudaStreamAttrValue* value) {
+  const auto& given = at(value);
+  with_attributes(stream, [&](Attributes& kept) {
+    switch (which) {
+      case cudaStreamAttributeAccessPolicyWindow:
+        kept.window = checked(given.accessPolicyWindow);
+        break;
+      case cudaStreamAttributeSynchronizationPolicy:
+        require(given.syncPolicy >= cudaSyncPolicyAuto &&
+                    given.syncPolicy <= cudaSyncPolicyBlockingSync,
+                "the policy is unknown");
+        kept.synchronization = given.syncPolicy;
+        break;
+      case cudaStreamAttributeMemSyncDomain:
+        require(static_cast<unsigned>(given.memSyncDomain) <= cudaLaunchMemSyncDomainRemote,
+                "the domain is unknown");
+        kept.domain = given.memSyncDomain;
+        break;
+      case cudaStreamAttributeMemSyncDomainMap:
+        require(given.memSyncDomainMap.default_ == 0 && given.memSyncDomainMap.remote == 0,
+                "the device's only domain is 0");
+        break;
+      case cudaStreamAttributePriority: break;  // Clamped to 0.
+      default: fail(Fault::invalid, "streams have no such attribute");
+    }
+  });
+}
+
+void get_attribute(cudaStream_t stream, cudaStreamAttrID which, cudaStreamAttrValue* value) {
+  auto& result = at(value);
+  with_attributes(stream, [&](const Attributes& kept) {
+    switch (which) {
+      case cudaStreamAttributeAccessPolicyWindow: result.accessPolicyWindow = kept.window; break;
+      case cudaStreamAttributeSynchronizationPolicy:
+        result.syncPolicy = kept.synchronization;
+        break;
+      case cudaStreamAttributeMemSyncDomain: result.memSyncDomain = kept.domain; break;
+      case cudaStreamAttributeMemSyncDomainMap: result.memSyncDomainMap = {}; break;
+      case cudaStreamAttributePriority: result.priority = 0; break;
+      default: fail(Fault::invalid, "streams have no such attribute");
+    }
+  });
+}
+
+void copy_attributes(cudaStream_t to, cudaStream_t from) {
+  Attributes copy;
+  with_attributes(from, [&](const Attributes& kept) { copy = kept; });
+  with_attributes(to, [&](Attributes& kept) { kept = copy; });
+}
+
+void destroy_stream(cudaStream_t stream) { streams().remove(stream); }
 
 void launch_host_function(cudaStream_t stream, cudaHostFn_t function, void* data) {
   require_stream(stream);
@@ -131,7 +219,7 @@ void create_event(cudaEvent_t* event) { create_event_with_flags(event, cudaEvent
 
 void record(cudaEvent_t event, cudaStream_t stream) {
   require_stream(stream);
-  events().set(event, {events().get(event).flags, Clock::now()});
+  events().update(event, [](Event& kept) { kept.time = Clock::now(); });
 }
 
 void record_with_flags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
@@ -171,6 +259,12 @@ constexpr auto rows = std::to_array<Row>({
     ROW(cudaStreamIsCapturing, get_zero<cudaStreamCaptureStatus>),
     ROW(cudaStreamGetFlags, get_flags),
     ROW(cudaStreamGetId, get_id),
+#if CUDART_VERSION >= 12080
+    ROW(cudaStreamGetDevice, get_zero<int>),
+#endif
+    ROW(cudaStreamSetAttribute, set_attribute),
+    ROW(cudaStreamGetAttribute, get_attribute),
+    ROW(cudaStreamCopyAttributes, copy_attributes),
     ROW(cudaStreamQuery, require_stream),
     ROW(cudaStreamSynchronize, require_stream),
     ROW(cudaStreamWaitEvent, wait_for_event),
@@ -192,7 +286,8 @@ constexpr auto rows = std::to_array<Row>({
 void require_stream(cudaStream_t stream) { flags_of(stream); }
 
 void destroy_streams_and_events() {
-  stream_flags().clear();
+  streams().clear();
+  with_attributes(nullptr, [](Attributes& kept) { kept = {}; });
   events().clear();
 }
 

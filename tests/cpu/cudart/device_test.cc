@@ -23,6 +23,7 @@ TEST_CASE("the one device says that it is a CPU", "[cpu]") {
   OK(cudaGetDeviceProperties(&p, 0));
   CHECK(std::string(p.name).starts_with("CPU (gpushim)"));
   CHECK(p.multiProcessorCount <= static_cast<int>(std::thread::hardware_concurrency()));
+  CHECK(p.cooperativeLaunch == 1);
   CHECK(gpushim::on_cpu());
   REFUSED(cudaErrorInvalidDevice, cudaGetDeviceProperties(&p, 1));
   REFUSED(cudaErrorInvalidDevice, cudaSetDevice(1));
@@ -96,6 +97,27 @@ TEST_CASE("attributes agree with properties") {
   CHECK(device == 0);
   OK(cudaDeviceCanAccessPeer(&device, 0, 0));
   CHECK(device == 0);
+}
+
+TEST_CASE("a device is not its own peer") {
+  int value = 0;
+  REFUSED(cudaErrorInvalidDevice, cudaDeviceEnablePeerAccess(0, 0));
+  REFUSED(cudaErrorInvalidDevice, cudaDeviceEnablePeerAccess(999, 0));
+  REFUSED(cudaErrorInvalidDevice, cudaDeviceDisablePeerAccess(999));
+  REFUSED(cudaErrorInvalidDevice,
+          cudaDeviceGetP2PAttribute(&value, cudaDevP2PAttrAccessSupported, 0, 0));
+  REFUSED(cudaErrorInvalidDevice,
+          cudaDeviceGetP2PAttribute(&value, cudaDevP2PAttrAccessSupported, 0, 999));
+  cudaGetLastError();
+}
+
+// The documentation has these errors, but does not say which of two that apply comes first.
+TEST_CASE("peer access has its other errors too", "[cpu]") {
+  REFUSED(cudaErrorInvalidValue, cudaDeviceEnablePeerAccess(0, 1));
+  REFUSED(cudaErrorPeerAccessNotEnabled, cudaDeviceDisablePeerAccess(0));
+  REFUSED(cudaErrorInvalidValue,
+          cudaDeviceGetP2PAttribute(nullptr, cudaDevP2PAttrAccessSupported, 0, 0));
+  cudaGetLastError();
 }
 
 TEST_CASE("settings are kept until a reset") {

@@ -254,4 +254,34 @@ TEST_CASE("threads allocate and copy at once") {
   CHECK(right == std::vector<int>(8, 200));
 }
 
+TEST_CASE("a box can be copied between peers that are the same device") {
+  const Device<char> from(std::vector<char>{1, 2, 3, 4, 5, 6, 7, 8}), to(4);
+  cudaMemcpy3DPeerParms copy{};
+  copy.srcPtr = {from.get(), 2, 2, 2};
+  copy.srcPos = {1, 0, 0};
+  copy.dstPtr = {to.get(), 1, 1, 2};
+  copy.extent = {1, 2, 2};
+  OK(cudaMemcpy3DPeer(&copy));
+  CHECK(to.read() == std::vector<char>{2, 4, 6, 8});
+  copy.srcPos = {};
+  OK(cudaMemcpy3DPeerAsync(&copy, nullptr));
+  CHECK(to.read() == std::vector<char>{1, 3, 5, 7});
+  copy.dstDevice = 999;
+  REFUSED(cudaErrorInvalidDevice, cudaMemcpy3DPeer(&copy));
+  cudaGetLastError();
+}
+
+TEST_CASE("a device can always read and write its own pool") {
+  cudaMemPool_t pool = nullptr;
+  OK(cudaDeviceGetDefaultMemPool(&pool, 0));
+  OK(cudaDeviceSetMemPool(0, pool));
+  cudaMemAccessDesc access{{cudaMemLocationTypeDevice, 0}, cudaMemAccessFlagsProtReadWrite};
+  OK(cudaMemPoolSetAccess(pool, &access, 1));
+  access.flags = cudaMemAccessFlagsProtNone;
+  CHECK(cudaMemPoolSetAccess(pool, &access, 1) != cudaSuccess);
+  OK(cudaMemPoolGetAccess(&access.flags, pool, &access.location));
+  CHECK(access.flags == cudaMemAccessFlagsProtReadWrite);
+  cudaGetLastError();
+}
+
 }  // namespace
