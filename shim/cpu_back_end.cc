@@ -120,6 +120,8 @@ std::string why_not_served(const cpu::Module& module, const gpushim_stub& stub) 
                 theirs);
   };
   if (module.major_version(stub.library) == 0) return {};
+  // A driver function keeps its ABI in every release: one that changes gets a new name, as `_v2`.
+  if (request_of(stub).library == loader::Library::driver) return {};
   const auto cause = compare("cudart", "CUDA", stub.cuda);
   return cause.empty() ? compare(stub.library, request_of(stub).library->title, stub.version)
                        : cause;

@@ -54,7 +54,13 @@ PARTS = [
     Part(
         "shim/cpu/",
         sees=(API,),
-        layers=("", "cudart/", "cublas/", "cublaslt/", "cudnn/ cufft/ curand/ cusolver/ cusparse/"),
+        layers=(
+            "",
+            "cudart/",
+            "cublas/ driver/",
+            "cublaslt/",
+            "cudnn/ cufft/ curand/ cusolver/ cusparse/",
+        ),
         knows_cuda=True,
     ),
     Part(

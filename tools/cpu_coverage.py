@@ -8,7 +8,17 @@ import sys
 import textwrap
 from pathlib import Path
 
-LIBRARIES = ["cudart", "cublas", "cublaslt", "cudnn", "cusolver", "cusparse", "cufft", "curand"]
+LIBRARIES = [
+    "cudart",
+    "driver",
+    "cublas",
+    "cublaslt",
+    "cudnn",
+    "cusolver",
+    "cusparse",
+    "cufft",
+    "curand",
+]
 
 
 class Module(ctypes.Structure):

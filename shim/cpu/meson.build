@@ -41,9 +41,10 @@ cpu_sources = files('failure.cc', 'module.cc', 'parallel.cc', 'retired.cc', 'tea
 cpu_needs = [cuda_headers, header_only, threads]
 cpu_rows = ''
 onednn_sources = []
-every_library = ['cudart', 'cublas', 'cublaslt', 'cudnn', 'cusolver', 'cusparse', 'cufft', 'curand']
+every_library = ['cudart', 'driver', 'cublas', 'cublaslt', 'cudnn', 'cusolver', 'cusparse', 'cufft', 'curand']
 foreach name : every_library
-  if name != 'cudart' and name not in wanted and 'all' not in wanted
+  # The runtime and the driver's queries need nothing but their headers, so every back end has them.
+  if name not in ['cudart', 'driver'] and name not in wanted and 'all' not in wanted
     summary(name, 'no: not in the option "cpu"', section: 'CPU back end')
     continue
   endif

@@ -71,7 +71,7 @@ def test_a_useless_driver_means_the_cpu_even_if_the_libraries_are_there(
         host, "where", "count", "driver", env=with_driver(tmp_path, **driver)
     )
     assert cause in why
-    assert (count, initialised) == ("1 devices", "driver 801")  # CUDA_ERROR_NOT_SUPPORTED
+    assert (count, initialised) == ("1 devices", "driver 0")
 
 
 def test_with_a_gpu_it_is_never_used_even_if_a_library_is_missing(host, tmp_path):
@@ -82,7 +82,9 @@ def test_with_a_gpu_it_is_never_used_even_if_a_library_is_missing(host, tmp_path
 
 
 def test_a_function_that_it_lacks_is_logged_once(host):
-    assert run(host, "driver", "driver", env=CPU).stderr.count("has no function cuInit") == 1
+    result = run(host, "context", "context", env=CPU)
+    assert result.stdout.splitlines() == ["context 801"] * 2  # CUDA_ERROR_NOT_SUPPORTED
+    assert result.stderr.count("has no function cuCtxSynchronize") == 1
 
 
 @linux_only

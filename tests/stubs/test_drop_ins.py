@@ -104,6 +104,15 @@ def test_a_program_that_links_the_driver_starts_without_one(tmp_path):
     assert falling_back("no-device", linked, "linked").said == ["100"]
 
 
+@unsanitized
+@pytest.mark.skipif(not (BUILD / "shim/cpu/driver").exists(), reason="no driver on the CPU")
+def test_with_cpu_the_drivers_drop_in_answers_queries(tmp_path):
+    major, minor = map(int, listing("driver")["version"].split(".")[:2])
+    placeholder = driver(tmp_path / "gone", 0) / DRIVER[0]
+    linked = link("driver_answers.c", tmp_path / "app", placeholder)
+    assert falling_back("cpu", linked).said == [f"0 {1000 * major + 10 * minor} 0 no error"]
+
+
 @pytest.mark.skipif(not (BUILD / "shim/cpu/cublas").exists(), reason="no cuBLAS on the CPU")
 @pytest.mark.parametrize("machine", ["bare", "toolkit", "driver with no GPU", "old driver"])
 def test_with_cpu_it_computes_a_right_product(product, tmp_path, machine):

@@ -102,3 +102,18 @@ def test_a_plug_in_of_another_cuda_major_is_told_both(host, tmp_path, step):
     both = f"built for CUDA {ours}, and the caller for CUDA {ours + step}"
     assert (both in theirs, both in result.stderr, count) == (True, True, "count 0")
     assert "has no function" not in result.stderr
+
+
+@with_back_end
+@pytest.mark.parametrize("step", [-1, 1])
+def test_the_drivers_stub_of_another_cuda_major_is_served(host, tmp_path, step):
+    release = f"{int(listing('driver')['version'].split('.')[0]) + step}.0"
+    texts = {
+        "LIBRARY": "driver",
+        "FUNCTION": "cuDriverGetVersion",
+        "VERSION": release,
+        "RELEASE": release,
+    }
+    switches = [f'-D{name}="{text}"' for name, text in texts.items()]
+    plugin = link("other_major.c", tmp_path / "other.so", *SHARED, *switches, *stubs())
+    assert lines(host, f"load={native(plugin)}", "call=get_version", env=CPU)[0].split() == ["0"]

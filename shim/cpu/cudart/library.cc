@@ -24,13 +24,8 @@ const char* error_name(cudaError_t status) { return host().status_name("cudart",
 const char* error_string(cudaError_t status) {
   if (const auto* failure = device_failure.load(); failure && failure->runtime_status == status)
     return failure->why;
-  switch (status) {
-    case cudaSuccess: return "no error";
-    case cudaErrorInvalidValue: return "invalid argument";
-    case cudaErrorMemoryAllocation: return "out of memory";
-    case cudaErrorNotSupported: return "operation not supported by gpushim's CPU back end";
-    default: return error_name(status);
-  }
+  const char* text = description_of(status);
+  return text != nullptr ? text : error_name(status);
 }
 
 void version(int* number) { at(number) = CUDART_VERSION; }
@@ -45,6 +40,16 @@ constexpr auto rows = std::to_array<Row>({
 });
 
 }  // namespace
+
+const char* description_of(int status) {
+  switch (status) {
+    case cudaSuccess: return "no error";
+    case cudaErrorInvalidValue: return "invalid argument";
+    case cudaErrorMemoryAllocation: return "out of memory";
+    case cudaErrorNotSupported: return "operation not supported by gpushim's CPU back end";
+    default: return nullptr;
+  }
+}
 
 int keep_last_error(int status, const char* /*why*/) {
   const auto* failure = device_failure.load();

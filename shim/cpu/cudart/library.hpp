@@ -8,6 +8,10 @@
 
 namespace gpushim::cpu::cudart {
 
+/// Null for a status that is described only by its name. Each of the others has the same number in
+/// the driver's API.
+const char* description_of(int status);
+
 int keep_last_error(int status, const char* why);
 
 inline constexpr Statuses statuses{cudaErrorInvalidValue,          cudaErrorNotSupported,

@@ -65,6 +65,30 @@ void get_properties(cudaDeviceProp* result, int device) {
   place = properties();
 }
 
+void get_attribute(int* value, cudaDeviceAttr which, int device) {
+  auto& place = at(value);
+  require_device(device);
+  place = attribute(which);
+}
+
+void get_memory_size(std::size_t* free, std::size_t* total) {
+  const auto size = memory_size();
+  if (free != nullptr) *free = std::min(size.free, size.total);
+  if (total != nullptr) *total = size.total;
+}
+
+constexpr auto rows = std::to_array<Row>({
+    ROW_ALWAYS(cudaGetDeviceProperties, get_properties),
+    ROW_ALWAYS(cudaDeviceGetAttribute, get_attribute),
+    ROW_ALWAYS(cudaDeviceGetPCIBusId, get_bus_id),
+    ROW_ALWAYS(cudaDeviceGetByPCIBusId, get_by_bus_id),
+    ROW(cudaMemGetInfo, get_memory_size),
+});
+
+}  // namespace
+
+const cudaDeviceProp& properties() { return only<Device>().properties; }
+
 int attribute(cudaDeviceAttr which) {
   const auto& p = properties();
   switch (which) {
@@ -117,12 +141,6 @@ int attribute(cudaDeviceAttr which) {
   }
 }
 
-void get_attribute(int* value, cudaDeviceAttr which, int device) {
-  auto& place = at(value);
-  require_device(device);
-  place = attribute(which);
-}
-
 void get_bus_id(char* text, int size, int device) {
   require_device(device);
   require(text != nullptr && size > 0, "there is no room for the text");
@@ -135,24 +153,6 @@ void get_by_bus_id(int* device, const char* text) {
           "no device has that bus address");
   at(device) = 0;
 }
-
-void get_memory_size(std::size_t* free, std::size_t* total) {
-  const auto size = memory_size();
-  if (free != nullptr) *free = std::min(size.free, size.total);
-  if (total != nullptr) *total = size.total;
-}
-
-constexpr auto rows = std::to_array<Row>({
-    ROW_ALWAYS(cudaGetDeviceProperties, get_properties),
-    ROW_ALWAYS(cudaDeviceGetAttribute, get_attribute),
-    ROW_ALWAYS(cudaDeviceGetPCIBusId, get_bus_id),
-    ROW_ALWAYS(cudaDeviceGetByPCIBusId, get_by_bus_id),
-    ROW(cudaMemGetInfo, get_memory_size),
-});
-
-}  // namespace
-
-const cudaDeviceProp& properties() { return only<Device>().properties; }
 
 Rows property_rows() { return rows; }
 

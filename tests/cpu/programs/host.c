@@ -63,6 +63,7 @@ int main(int argc, char** argv) {
     ON("count") cudaGetDeviceCount(&count), printf("%d devices\n", count);
     ON("create") printf("create %d\n", cublasCreate(&(cublasHandle_t){NULL}));
     ON("driver") printf("driver %d\n", cuInit(0));
+    ON("context") printf("context %d\n", cuCtxSynchronize());
     ON("multiply") multiply(NULL);
     ON("race") race();
     ON("at-exit") atexit(multiply_at_exit);

@@ -1,0 +1,1 @@
+sources = files('queries_test.cc')
