@@ -9,6 +9,7 @@ import cusolver
 import doctor
 import fft
 import gemm
+import kernels
 import loading
 import package
 import spmv
@@ -39,6 +40,7 @@ BENCHMARKS = {
     "uniform": uniform.against_host_generators,
     "convolutions": convolutions.resnet50,
     "callers": callers.against_one_thread,
+    "kernels": kernels.against_peers,
 }
 
 
