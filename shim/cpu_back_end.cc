@@ -6,6 +6,7 @@
 #include "loader/text/format.hpp"
 #include "loader/text/unicode.hpp"
 #include "shim/boundary.hpp"
+#include "shim/compiled_kernels.hpp"
 #include "shim/decision.hpp"
 #include "shim/linked_stubs.hpp"
 #include "shim/modules.hpp"
@@ -71,11 +72,14 @@ Parsed<const cpu::Module*> open_back_end() {
                cuda[0])};
 }
 
-/// Empty where every kernel that the program has registered so far has a twin.
+/// Empty where every kernel that the program has registered so far has CPU code.
 std::string about_kernels() {
   const auto kernels = pending_kernels();
-  const auto orphans = std::ranges::count_if(
-      kernels, [](const void* kernel) { return twin_of(kernel).function == nullptr; });
+  const auto orphans = std::ranges::count_if(kernels, [](const void* kernel) {
+    const auto* compiled = compiled_for(kernel);
+    return twin_of(kernel).function == nullptr &&
+           (compiled == nullptr || compiled->kernel == nullptr);
+  });
   if (orphans == 0) return {};
   return text(
       " So far this program has {} kernel{} with no CPU code, of {} in all, whose launches will "
@@ -100,7 +104,7 @@ const cpu::Module* cpu_back_end(const Context& context) {
                               opened.error, made->cause);
   }
   // With no lock held: the module registers fork handlers, and fork takes their lock before ours.
-  if (made->module != nullptr) made->module->start({warn_once, status_name, twin_of});
+  if (made->module != nullptr) made->module->start({warn_once, status_name, twin_of, compiled_for});
   {
     // Racing threads all get this far; the first is the one that counts.
     const os::StateLock lock;

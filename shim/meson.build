@@ -18,6 +18,7 @@ libgpushim = library(
   files(
     'binding.cc',
     'boundary.cc',
+    'compiled_kernels.cc',
     'context.cc',
     'cpu_back_end.cc',
     'decision.cc',

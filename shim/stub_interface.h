@@ -69,6 +69,11 @@ GPUSHIM_API void gpushim_stub_forget_binary(void** proxy);
 /* Null until the binary has been replayed. */
 GPUSHIM_API void** gpushim_stub_real_handle(void** proxy);
 
+/* Called as an object of gpushim-nvcc starts and ends, with its table (shim/cpu/kernels/abi.hpp).
+ */
+GPUSHIM_API void gpushim_stub_add_kernels(const void* table);
+GPUSHIM_API void gpushim_stub_remove_kernels(const void* table);
+
 #ifdef __cplusplus
 }
 #endif

@@ -41,6 +41,7 @@ cpu_sources = files('failure.cc', 'module.cc', 'parallel.cc', 'retired.cc', 'tea
 cpu_needs = [cuda_headers, header_only, threads]
 cpu_rows = ''
 onednn_sources = []
+subdir('kernels')
 every_library = ['cudart', 'driver', 'cublas', 'cublaslt', 'cudnn', 'cusolver', 'cusparse', 'cufft', 'curand']
 foreach name : every_library
   # The runtime and the driver's queries need nothing but their headers, so every back end has them.

@@ -5,6 +5,8 @@
 
 #include <cstddef>
 
+#include "shim/cpu/kernels/abi.hpp"
+
 namespace gpushim::cpu {
 
 struct Twin {
@@ -17,6 +19,8 @@ struct Host {
   /// The enumerator's name, which the library's stub has read from the headers.
   const char* (*status_name)(const char* library, int status) noexcept;
   Twin (*twin_of)(const void* kernel) noexcept;
+  /// What gpushim-nvcc made for a kernel's host function or a variable's shadow, or null.
+  const kernels::Pair* (*compiled_for)(const void* host) noexcept;
 };
 
 struct Module {

@@ -9,8 +9,10 @@
 #include <cstdint>
 #include <new>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
+#ifndef _WIN32
+// Null unless the process has AddressSanitizer's runtime.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __asan_poison_memory_region(
+    const volatile void* start, std::size_t size);
 #endif
 
 namespace gpushim::cpu {
@@ -22,10 +24,10 @@ inline std::size_t slack_for(std::size_t bytes) {
   return std::min(bytes, column) + 16;
 }
 
-/// Tells AddressSanitizer that our own code has no business in the slack.
+/// Tells AddressSanitizer that kernels, and our own code, have no business in the slack.
 inline void forbid([[maybe_unused]] void* slack, [[maybe_unused]] std::size_t bytes) {
-#ifdef __SANITIZE_ADDRESS__
-  ASAN_POISON_MEMORY_REGION(slack, bytes);
+#ifndef _WIN32
+  if (__asan_poison_memory_region != nullptr) __asan_poison_memory_region(slack, bytes);
 #endif
 }
 

@@ -46,6 +46,8 @@ IS(gpushim_stub_record,
    void (*)(void**, Text, void (*)(const void*, gpushim_function, void**), const void*, size_t));
 IS(gpushim_stub_forget_binary, void (*)(void**));
 IS(gpushim_stub_real_handle, void** (*)(void**));
+IS(gpushim_stub_add_kernels, void (*)(const void*));
+IS(gpushim_stub_remove_kernels, void (*)(const void*));
 
 _Static_assert(GPUSHIM_OK == 0 && GPUSHIM_NOT_FOUND == 1 && GPUSHIM_INVALID_ARGUMENT == 2 &&
                    GPUSHIM_INTERNAL_ERROR == 3,

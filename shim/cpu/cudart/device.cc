@@ -1,8 +1,13 @@
 // Choosing, configuring and resetting the one device. Its settings tune a GPU's scheduler and
 // caches, so here they are only checked and kept.
+#include "shim/cpu/cudart/device.hpp"
+
+#include <algorithm>
+
 #include "shim/cpu/cudart/library.hpp"
 #include "shim/cpu/cudart/memory_map.hpp"
 #include "shim/cpu/cudart/streams.hpp"
+#include "shim/cpu/cudart/variables.hpp"
 
 // Only the optional cuda_profiler_api.h declares these.
 extern "C" cudaError_t cudaProfilerStart();
@@ -100,6 +105,7 @@ void reset() {
   only<MemoryMap>().reset();
   only<Settings>().reset();
   destroy_streams_and_events();
+  reset_variables();
   keep_last_error(cudaSuccess, "");
 }
 
@@ -132,6 +138,10 @@ constexpr auto rows = std::to_array<Row>({
 });
 
 }  // namespace
+
+std::size_t stack_limit() {
+  return std::min<std::size_t>(limit(cudaLimitStackSize), std::size_t{512} << 10U);
+}
 
 Rows device_rows() { return rows; }
 

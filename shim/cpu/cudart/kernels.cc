@@ -1,4 +1,5 @@
-// Launches. A kernel's machine code is never looked at: its host runs a twin in its place.
+// Launches. A kernel's machine code is never looked at: in its place runs a twin that the host
+// has registered, or else what gpushim-nvcc has compiled from the kernel's source.
 #include "shim/cpu/cudart/kernels.hpp"
 
 #include <cxxabi.h>
@@ -9,9 +10,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "shim/cpu/cudart/device.hpp"
 #include "shim/cpu/cudart/library.hpp"
 #include "shim/cpu/cudart/properties.hpp"
 #include "shim/cpu/cudart/streams.hpp"
+#include "shim/cpu/kernels/grid.hpp"
 #include "shim/cpu/mutex.hpp"
 #include "shim/cpu/parallel.hpp"
 
@@ -89,8 +92,67 @@ void run_blocks(const Twin& twin, const Configuration& launch, void** arguments,
   }
 }
 
-/// `cooperates` is for a kernel whose blocks wait for each other.
-template <bool cooperates>
+void run_twin(const Twin& twin, const void* kernel, const Configuration& launch, void** arguments) {
+  try {
+    parallel_for(volume(launch.grid), 1,
+                 [&](Index begin, Index end) { run_blocks(twin, launch, arguments, begin, end); });
+  } catch (...) {
+    fail_device(cudaErrorLaunchFailure,
+                "the CPU twin of the kernel " + name_of(kernel) + " threw an exception");
+  }
+}
+
+[[noreturn]] void refuse(const void* kernel, const std::string& why) {
+  fail_device(cudaErrorNoKernelImageForDevice,
+              "the kernel " + name_of(kernel) + " cannot run on the CPU: " + why);
+}
+
+const kernels::Kernel& compiled_code(const void* kernel) {
+  const auto* compiled = host().compiled_for(kernel);
+  if (compiled == nullptr || compiled->variable != nullptr) {
+    fail_device(cudaErrorNoKernelImageForDevice,
+                "the kernel " + name_of(kernel) +
+                    " has no CPU twin, and gpushim cannot run GPU code; build it with "
+                    "gpushim-nvcc, or see gpushim_register_twin");
+  }
+  if (compiled->kernel == nullptr) refuse(kernel, compiled->refusal);
+  if (compiled->kernel->thread != nullptr && !kernels::Fibers::are_available)
+    refuse(kernel, "it needs fibers, and this back end was built without Boost.Context");
+  return *compiled->kernel;
+}
+
+void run_compiled(const void* kernel, const Configuration& launch, void** arguments,
+                  bool is_cooperative) {
+  const auto& [grid, block, shared_size, stream] = launch;
+  const auto& code = compiled_code(kernel);
+  require(arguments != nullptr || code.parameter_count == 0, "the kernel's arguments are null");
+  require(volume(block) <= code.most_threads, cudaErrorLaunchOutOfResources,
+          "the block is larger than the kernel's __launch_bounds__");
+  require(!is_cooperative || volume(grid) <= Index{kernels::most_resident_blocks},
+          cudaErrorCooperativeLaunchTooLarge, "a cooperative launch has at most 2048 blocks");
+  launched = true;
+  try {
+    kernels::run_grid({code,
+                       {grid.x, grid.y, grid.z},
+                       {block.x, block.y, block.z},
+                       arguments,
+                       shared_size,
+                       stack_limit(),
+                       is_cooperative});
+  } catch (const kernels::Stopped& stopped) {
+    if (stopped.stop <= kernels::Stop::missing_code) refuse(kernel, stopped.why);
+    fail_device(stopped.stop == kernels::Stop::assertion ? cudaErrorAssert : cudaErrorLaunchFailure,
+                "the kernel " + name_of(kernel) + " stopped: " + stopped.why);
+  } catch (const std::bad_alloc&) {
+    fail_device(cudaErrorLaunchOutOfResources,
+                "the kernel " + name_of(kernel) + " stopped: the machine ran out of memory");
+  }
+}
+
+/// How a launch's blocks depend on each other.
+enum class Blocks : std::uint8_t { independent, cooperative, clustered };
+
+template <Blocks blocks>
 void launch(const void* kernel, dim3 grid, dim3 block, void** arguments, std::size_t shared_size,
             cudaStream_t stream) {
   const auto& limits = properties();
@@ -100,34 +162,32 @@ void launch(const void* kernel, dim3 grid, dim3 block, void** arguments, std::si
           cudaErrorInvalidConfiguration, "the grid or the block is empty or too large");
   require(shared_size <= limits.sharedMemPerBlockOptin, "too much shared memory is asked for");
   require_stream(stream);
+  const Configuration configuration{grid, block, shared_size, stream};
   const Twin twin = host().twin_of(kernel);
   if (twin.function == nullptr) {
-    fail_device(cudaErrorNoKernelImageForDevice,
-                "the kernel " + name_of(kernel) +
-                    " has no CPU twin, and gpushim cannot run GPU code; see gpushim_register_twin");
+    if (blocks == Blocks::clustered) refuse(kernel, "it is launched in clusters of blocks");
+    return run_compiled(kernel, configuration, arguments, blocks == Blocks::cooperative);
   }
-  require_support(!cooperates || volume(grid) == 1, "a twin's blocks cannot wait for each other");
+  require_support(blocks == Blocks::independent || volume(grid) == 1,
+                  "a twin's blocks cannot wait for each other");
   launched = true;
-  try {
-    parallel_for(volume(grid), 1, [&](Index begin, Index end) {
-      run_blocks(twin, {grid, block, shared_size, stream}, arguments, begin, end);
-    });
-  } catch (...) {
-    fail_device(cudaErrorLaunchFailure,
-                "the CPU twin of the kernel " + name_of(kernel) + " threw an exception");
-  }
+  run_twin(twin, kernel, configuration, arguments);
 }
 
 void launch_configured(const cudaLaunchConfig_t* configuration, const void* kernel,
                        void** arguments) {
   const auto& c = at(configuration);
-  const bool cooperates = std::ranges::any_of(std::span(c.attrs, c.numAttrs), [](const auto& a) {
-    if (a.id == cudaLaunchAttributeCooperative) return a.val.cooperative != 0;
-    return a.id == cudaLaunchAttributeClusterDimension &&
-           volume({a.val.clusterDim.x, a.val.clusterDim.y, a.val.clusterDim.z}) > 1;
-  });
-  (cooperates ? launch<true> : launch<false>)(kernel, c.gridDim, c.blockDim, arguments,
-                                              c.dynamicSmemBytes, c.stream);
+  auto* start = launch<Blocks::independent>;
+  for (const auto& [id, padding, value] : std::span(c.attrs, c.numAttrs)) {
+    if (id == cudaLaunchAttributeCooperative && value.cooperative != 0)
+      start = launch<Blocks::cooperative>;
+    if (id == cudaLaunchAttributeClusterDimension &&
+        volume({value.clusterDim.x, value.clusterDim.y, value.clusterDim.z}) > 1) {
+      start = launch<Blocks::clustered>;
+      break;
+    }
+  }
+  start(kernel, c.gridDim, c.blockDim, arguments, c.dynamicSmemBytes, c.stream);
 }
 
 unsigned push_configuration(dim3 grid, dim3 block, std::size_t shared_size, cudaStream_t stream) {
@@ -168,6 +228,18 @@ void get_attributes(cudaFuncAttributes* attributes, const void* kernel) {
   auto& result = at(attributes) = {};
   result.maxThreadsPerBlock = properties().maxThreadsPerBlock;
   result.maxDynamicSharedSizeBytes = static_cast<int>(properties().sharedMemPerBlockOptin);
+  const auto* compiled = host().compiled_for(kernel);
+  // Thrust and CUB give up after this call, with an error of their own that names no cause.
+  if (compiled != nullptr && compiled->refusal != nullptr)
+    host().warn_once(
+        ("The kernel " + name_of(kernel) + " cannot run on the CPU: " + compiled->refusal).c_str());
+  if (compiled == nullptr || compiled->kernel == nullptr) return;
+  const kernels::Kernel& code = *compiled->kernel;
+  result.maxThreadsPerBlock = static_cast<int>(code.most_threads);
+  result.sharedSizeBytes = code.static_shared_size;
+  result.maxDynamicSharedSizeBytes -= static_cast<int>(code.static_shared_size);
+  // Thrust and CUB choose their launches by this, so it must be what the code was compiled for.
+  result.ptxVersion = result.binaryVersion = static_cast<int>(code.architecture / 10);
 }
 
 /// A core runs one block at a time.
@@ -185,9 +257,9 @@ constexpr auto rows = std::to_array<Row>({
     ROW_ALWAYS(__cudaPushCallConfiguration, push_configuration),
     ROW_ALWAYS(__cudaPopCallConfiguration, pop_configuration),
     ROW_ALWAYS(__cudaGetKernel, get_kernel),
-    ROW(__cudaLaunchKernel, launch<false>),
-    ROW(cudaLaunchKernel, launch<false>),
-    ROW(cudaLaunchCooperativeKernel, launch<true>),
+    ROW(__cudaLaunchKernel, launch<Blocks::independent>),
+    ROW(cudaLaunchKernel, launch<Blocks::independent>),
+    ROW(cudaLaunchCooperativeKernel, launch<Blocks::cooperative>),
     ROW(cudaLaunchKernelExC, launch_configured),
     ROW(cudaFuncSetCacheConfig, take_hint<cudaFuncCache>),
     ROW(cudaFuncSetAttribute, set_attribute),

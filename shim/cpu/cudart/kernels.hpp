@@ -2,7 +2,7 @@
 
 namespace gpushim::cpu::cudart {
 
-/// Whether a twin has run, and so may have written to the device's variables.
+/// Whether a kernel has run, and so may have written to the device's variables.
 bool has_launched();
 
 }  // namespace gpushim::cpu::cudart

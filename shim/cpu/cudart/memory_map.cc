@@ -30,6 +30,8 @@ void* MemoryMap::allocate(std::size_t size, Memory kind, unsigned flags) {
   if (!block) throw std::bad_alloc();
   void* memory = block.get();
   std::align(alignment, size, memory, room);
+  forbid(block.get(),
+         static_cast<std::size_t>(static_cast<char*>(memory) - static_cast<char*>(block.get())));
   forbid(static_cast<char*>(memory) + size, room - size);
   const auto start = reinterpret_cast<std::uintptr_t>(memory);
   const std::scoped_lock lock(mutex_);

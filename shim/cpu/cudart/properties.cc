@@ -29,6 +29,9 @@ struct Device {
     p.multiProcessorCount = core_count();
     p.totalGlobalMem = memory_size().total;
     p.l2CacheSize = processor.level2_cache;
+    // Hints about the cache are accepted, and have no effect.
+    p.persistingL2CacheMaxSize = p.l2CacheSize / 4 * 3;
+    p.accessPolicyMaxWindowSize = 1 << 27;
     p.memoryBusWidth = 64;
     p.memPitch = INT_MAX;
     p.textureAlignment = p.surfaceAlignment = 256;
@@ -98,6 +101,8 @@ int attribute(cudaDeviceAttr which) {
     case cudaDevAttrClockRate: return only<Device>().processor.kilohertz;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio: return 2;
     case cudaDevAttrL2CacheSize: return p.l2CacheSize;
+    case cudaDevAttrMaxPersistingL2CacheSize: return p.persistingL2CacheMaxSize;
+    case cudaDevAttrMaxAccessPolicyWindowSize: return p.accessPolicyMaxWindowSize;
     case cudaDevAttrGlobalMemoryBusWidth: return p.memoryBusWidth;
     case cudaDevAttrMaxPitch: return static_cast<int>(p.memPitch);
     case cudaDevAttrTextureAlignment:
