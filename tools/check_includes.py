@@ -55,7 +55,8 @@ PARTS = [
         "shim/cpu/",
         sees=(API,),
         layers=(
-            "",
+            " kernels/abi.hpp",
+            "kernels/",
             "cudart/",
             "cublas/ driver/",
             "cublaslt/",
@@ -82,11 +83,31 @@ PARTS = [
     Part("shim/run/", sees=("loader/", "shim/doctor/probe.hpp"), hidden=LOADERS_INSIDES),
     Part(
         "shim/",
-        sees=("loader/", API, "shim/cpu/module.hpp", "shim/doctor/module.hpp"),
+        sees=(
+            "loader/",
+            API,
+            "shim/cpu/module.hpp",
+            "shim/cpu/kernels/abi.hpp",
+            "shim/doctor/module.hpp",
+        ),
         hidden=LOADERS_INSIDES,
     ),
     Part("stubs/", sees=("shim/stub_interface.h",), knows_cuda=True),
     Part("tools/audit/"),
+    Part(
+        "tools/nvcc/",
+        sees=("shim/cpu/kernels/abi.hpp", "shim/cpu/kernels/device/instructions.hpp"),
+        layers=(
+            "",
+            "front_end/",
+            "retarget/",
+            "optimise. split/",
+            "object/",
+            "compile.",
+            "driver/",
+        ),
+        knows_cuda=True,
+    ),
     Part(
         "tools/shimctl/",
         sees=("loader/", "shim/bundle/", "shim/doctor/", "shim/run/", "tools/audit/protocol.h"),

@@ -7,6 +7,7 @@ if has_shimctl
   summary('audit module', can_audit ? 'yes' : 'no: it is for Linux on x86-64 and AArch64')
   subdir('shimctl')
 endif
+subdir('nvcc')
 if stands_alone and not is_windows and not is_portable
   subdir('bench')
 endif

@@ -1,0 +1,29 @@
+// The device library (shim/cpu/kernels/device), as the retargeting sees it.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <memory>
+#include <string>
+
+namespace gpushim::nvcc {
+
+class Library {
+ public:
+  explicit Library(llvm::Module& module);
+
+  /// Declares in the module the library's function for what kernels call by `name`, or gives null.
+  llvm::Function* find(llvm::StringRef name);
+
+  /// Copies the functions that were found into the module.
+  void link() &&;
+
+ private:
+  llvm::Module& module_;
+  std::unique_ptr<llvm::Module> library_;
+};
+
+/// Why a kernel cannot use an instruction, intrinsic or function that the library lacks.
+std::string why_unsupported(llvm::StringRef name, bool is_instruction);
+
+}  // namespace gpushim::nvcc
