@@ -79,7 +79,7 @@ static_library(
   override_options: unoptimised,
 )
 
-abi = static_library('abi', 'contract/abi.c', include_directories: [root_include, public_include])
+abi = static_library('abi', 'contract/abi.c', 'contract/kernel_abi.cc', include_directories: [root_include, public_include])
 
 subdir('cpu')
 
@@ -105,6 +105,7 @@ programs = [
   doctor_module,
   cpu_tests,
   drop_ins,
+  gpushim_nvcc,
   executable('host', link_whole: host_objects, dependencies: [gpushim, threads], export_dynamic: not is_windows),
   executable(
     'static-host',
@@ -134,6 +135,7 @@ if has_kernels and 'cublas' in stubs and 'cudnn' in stubs
 endif
 
 programs += gpu_programs
+subdir('kernels')
 
 test_environment = {
   'TEST_CXX': ' '.join(cpp.cmd_array()),
@@ -152,6 +154,7 @@ foreach name, suite : {
   'python': ['default', 'python'],
   'stubs': ['default', 'stubs'],
   'cpu': ['default', 'cpu'],
+  'kernels': ['default', 'kernels'],
   'toolkit': ['default', ['real/test_toolkit.py', 'real/test_toolkit_stubs.py']],
   'contract': ['default', 'contract'],
   'docs': ['default', 'docs'],

@@ -35,7 +35,7 @@ def shared(tarball, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def static(tarball, tmp_path_factory):
-    options = ["--libdir=lib", "-Ddefault_library=static", "-Dshimctl=disabled"]
+    options = ["--libdir=lib", "-Ddefault_library=static", "-Dshimctl=disabled", "-Dnvcc=disabled"]
     return installed(tarball, tmp_path_factory.mktemp("static"), *options)
 
 

@@ -24,6 +24,18 @@ int main() {
   return status;
 }
 """
+SQUARES = """
+#include <cstdio>
+__device__ int square(int x);
+__managed__ int squares[4];
+__global__ void fill() { squares[threadIdx.x] = square(threadIdx.x); }
+int main() {
+  fill<<<1, 4>>>();
+  const int status = cudaDeviceSynchronize();
+  std::printf("%d %d %d %d\\n", squares[0], squares[1], squares[2], squares[3]);
+  return status;
+}
+"""
 
 
 def built(tree, folder, script):
@@ -90,3 +102,23 @@ def test_headers_of_another_major_are_refused(shared, tmp_path):
     script = f"project(app C)\ninclude_directories({older})\nadd_executable(app {PRODUCT})"
     with pytest.raises(AssertionError, match="the cudart stub was built for CUDA"):
         built(shared, tmp_path, script)
+
+
+def test_with_the_launcher_an_unmodified_project_runs_its_kernels(shared, tmp_path):
+    launcher = shared / "bin/gpushim-nvcc"
+    if not launcher.exists():
+        pytest.skip("gpushim-nvcc was not built")
+    (tmp_path / "square.cu").write_text("__device__ int square(int x) { return x * x; }\n")
+    (tmp_path / "main.cu").write_text(SQUARES)
+    script = f"""
+        set(CMAKE_CUDA_COMPILER_LAUNCHER "{launcher}")
+        project(app CXX CUDA)
+        set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+        add_library(square STATIC square.cu)
+        add_executable(app main.cu)
+        target_link_libraries(app square)
+    """
+    assert run(built(shared, tmp_path, script), env=CPU).stdout == "0 1 4 9\n"
+    # Installed and moved, it finds the stubs for a link of its own too.
+    call(launcher, "-rdc=true", "main.cu", "square.cu", "-o", "direct", cwd=tmp_path)
+    assert run(tmp_path / "direct", env=CPU).stdout == "0 1 4 9\n"

@@ -77,6 +77,14 @@ prints() {
   [ "$got" = "$expected" ] || { echo "expected: $expected" && false; }
 }
 
+passes_every_case() {
+  cases=$(on_gpu "$1")
+  status=$?
+  printf '%s\n' "$cases" | grep -v '^ok '
+  echo "$(printf '%s\n' "$cases" | grep -c '^ok ') cases"
+  return $status
+}
+
 agrees_with_cpu() {
   on_gpu tests/gpu-results "$1" |
     CUDA_VISIBLE_DEVICES='' GPUSHIM_FALLBACK=cpu GPUSHIM_LOG=off "$top/tests/gpu-results" "$1" compare
@@ -96,6 +104,9 @@ check_kernels_and_driver() {
   check_with "the example saxpy" examples/saxpy cudart prints "Using the GPU.; sum = 2098176" examples/saxpy
   check_with "the example nearest" examples/nearest "cudart cublas" \
     prints "Using the GPU.; 256 of 256 queries found their own point" examples/nearest
+  for name in atomics blocks groups halves integers lambdas language loops maths random thrust warps; do
+    check_with "the kernels' tests: $name" "tests/kernels/$name" cudart passes_every_case "tests/kernels/$name"
+  done
 }
 
 check_libraries() {

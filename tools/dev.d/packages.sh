@@ -7,7 +7,11 @@ build_packages=(
 )
 
 # shellcheck disable=SC2034
-cpu_packages=(libopenblas-dev libdnnl-dev libkissfft-dev)
+cpu_packages=(libopenblas-dev libdnnl-dev libkissfft-dev libboost-context-dev)
+
+# What gpushim-nvcc is built with, and runs on.
+# shellcheck disable=SC2034
+kernel_packages=(clang-22 llvm-22-dev libclang-22-dev libclang-cpp22-dev)
 
 # Tools that follow MSVC's conventions.
 # shellcheck disable=SC2034
@@ -36,6 +40,19 @@ need_packages() {
   fi
   as_root apt-get update -qq >&2
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# can_install NAME...: for what is optional, and what some releases of Debian and Ubuntu lack.
+can_install() {
+  command -v apt-cache >/dev/null || return 0
+  knows_packages "$@" && return
+  as_root apt-get update -qq >&2 || true
+  knows_packages "$@" || { echo "tools/dev: going on without $*, which apt does not have" >&2 && false; }
+}
+
+knows_packages() {
+  local name
+  for name in "$@"; do apt-cache show "$name" >/dev/null 2>&1 || return; done
 }
 
 # make_venv DIR PIP-ARGS...
