@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <thread>
 
-#include "../../shim/cpu/module.hpp"
+#include "shim/cpu/module.hpp"
 
 const gpushim::cpu::Module* gpushim_cpu_module() {
   static gpushim::cpu::Module module{};

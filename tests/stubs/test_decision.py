@@ -166,6 +166,7 @@ def test_the_warning_counts_the_kernels_that_have_no_cpu_code(host):
 def test_another_thread_may_fork_while_the_back_end_starts(host, tmp_path):
     shutil.copy(BUILD / "shim/libgpushim.so.0", tmp_path)
     source = TESTS / "fakes/forking_back_end.cc"
-    link(source, tmp_path / "gpushim-cpu.so", "-shared", "-fPIC", f"-DMAJOR={major()}")
+    flags = ["-shared", "-fPIC", f"-I{TESTS.parent}", f"-DMAJOR={major()}"]
+    link(source, tmp_path / "gpushim-cpu.so", *flags)
     forked, why = lines(host, "where", env=NOTHING | CPU | {"LD_LIBRARY_PATH": tmp_path})
     assert (forked, why[:16]) == ("forked", "No NVIDIA driver")
