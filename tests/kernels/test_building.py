@@ -191,10 +191,19 @@ int main() {
     assert lines(tmp_path / "app", env=CPU) == ["2"]
 
 
-def test_the_dependency_file_is_nvccs(tmp_path):
-    write(tmp_path, {"app.cu": '#include "value.h"\n' + part("answer", "VALUE")})
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-MD -MF app.d -c -o app.o",
+        "-MMD -o app",
+        "-MMD",
+        "-MMD -MP -MT=target -MF app.d -o other",
+    ],
+)
+def test_the_dependency_file_is_nvccs(tmp_path, options):
+    write(tmp_path, {"app.cu": '#include "value.h"\n' + APP})
     write(tmp_path, {"include/value.h": "#define VALUE 42\n"})
-    arguments = ["-Iinclude", "-MD", "-MF", "app.d", "-c", "app.cu", "-o", "app.o"]
+    arguments = ["-Iinclude", "app.cu", *options.split()]
     build(tmp_path, *arguments)
     ours = (tmp_path / "app.d").read_text()
     build(tmp_path, *arguments, tool=NVCC)

@@ -38,9 +38,7 @@ bool concerns_threads(const Instruction& instruction) {
 }
 
 bool asks_for_active_lanes(const Instruction& instruction) {
-  if (placeholder_of(&instruction) != Placeholder::wait) return false;
-  const auto* reason = dyn_cast<ConstantInt>(instruction.getOperand(0));
-  return reason != nullptr && reason->equalsInt(static_cast<unsigned>(abi::Wait::converge));
+  return is_wait_for(instruction, abi::Wait::converge);
 }
 
 /// Inlines the functions that lead to such an instruction. False if there was none to inline.

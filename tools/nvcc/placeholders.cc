@@ -69,6 +69,12 @@ std::optional<Placeholder> placeholder_of(const Value* value) {
   return static_cast<Placeholder>(known - names.begin());
 }
 
+bool is_wait_for(const Instruction& instruction, abi::Wait reason) {
+  if (placeholder_of(&instruction) != Placeholder::wait) return false;
+  const auto* constant = dyn_cast<ConstantInt>(instruction.getOperand(0));
+  return constant != nullptr && constant->equalsInt(static_cast<unsigned>(reason));
+}
+
 void wait(IRBuilderBase& builder, abi::Wait reason) {
   call(builder, Placeholder::wait, builder.getInt32(static_cast<unsigned>(reason)));
 }

@@ -34,6 +34,7 @@ llvm::CallInst* call(llvm::IRBuilderBase& builder, Placeholder which,
 /// Which one the value calls, if any.
 std::optional<Placeholder> placeholder_of(const llvm::Value* value);
 
+bool is_wait_for(const llvm::Instruction& instruction, abi::Wait reason);
 void wait(llvm::IRBuilderBase& builder, abi::Wait reason);
 
 /// Ends the launch when it is reached.

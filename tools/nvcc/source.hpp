@@ -17,6 +17,7 @@ enum class Debugging : std::uint8_t {
 /// A CUDA file, and how nvcc has been asked to compile it.
 struct Source {
   std::string path, object;
+  std::string dependency_file;  ///< Empty if nvcc writes none.
   Words options;      ///< Those of the host compiler's options that bear on what the file means.
   Words late_macros;  ///< `NAME=VALUE`, for what clang's and CCCL's own headers must not see.
   std::string host_compiler;

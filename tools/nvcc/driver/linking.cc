@@ -52,13 +52,14 @@ Words linking_stubs(Words command, const Plan& plan, const std::string& fallback
     return command;
   }
   const Folders folders = find_folders();
-  for (std::string& word : command) {
+  for (std::size_t index = 1; index < command.size(); ++index) {
+    std::string& word = command[index];
     const std::string file = fs::path(word).filename();
     if (word.starts_with('-') || !file.starts_with("lib") || !fs::is_regular_file(word)) continue;
     const auto [name, extension] = llvm::StringRef(file).drop_front(3).split('.');
     const bool is_nvidias = extension.starts_with("so") || name.ends_with("_static");
     if (const auto stub = stub_for(name, folders);
-        is_nvidias && !stub.empty() && (&word)[-1] != "-o")
+        is_nvidias && !stub.empty() && command[index - 1] != "-o")
       word = stub;
   }
 

@@ -8,6 +8,7 @@
 
 #include "tools/nvcc/driver/linking.hpp"
 #include "tools/nvcc/driver/objects.hpp"
+#include "tools/nvcc/driver/sources_first.hpp"
 
 namespace gpushim::nvcc {
 namespace {
@@ -79,58 +80,6 @@ Plan plan_of(Words command, Scratch& scratch) {
   return wait_for(start(command, output)) == 0 ? read_plan(read_file(output)) : Plan();
 }
 
-/// Removes an option in each of its spellings. `-o` also stands for `-o=FILE` and `-o FILE`.
-void remove_options(Words& command, std::initializer_list<std::string_view> names,
-                    bool have_values) {
-  for (auto word = command.begin() + 1; word < command.end();) {
-    const std::string_view name = std::string_view(*word).substr(0, word->find('='));
-    const bool is_for_another_tool = name.starts_with("-X") || name.ends_with("-options");
-    if (is_for_another_tool && name == *word && word + 1 != command.end()) {
-      word += 2;
-      continue;
-    }
-    const auto length = have_values && name == *word && word + 1 != command.end() ? 2 : 1;
-    word = llvm::is_contained(names, name) ? command.erase(word, word + length) : word + 1;
-  }
-}
-
-/// For a command that goes on from its sources to a program or a library. Each source becomes an
-/// object first, which takes its place in the command.
-int compile_sources_first(Command& command, const Plan& plan, Scratch& scratch) {
-  Words common = command.nvcc, sources = plan.other_sources;
-  for (const Source& source : plan.sources) sources.push_back(source.path);
-  std::erase_if(common, [&](const std::string& word) { return llvm::is_contained(sources, word); });
-  remove_options(common,
-                 {"-o", "--output-file", "-odir", "--output-directory", "-run-args", "--run-args"},
-                 true);
-  remove_options(common,
-                 {"-link", "--link", "-lib", "--lib", "-run", "--run", "-dlink", "--device-link",
-                  "-r", "--relocatable-link"},
-                 false);
-
-  bool has_replaced = false;
-  for (Source source : plan.sources) {
-    const auto place = llvm::find(command.nvcc, source.path);
-    if (place == command.nvcc.end()) {
-      warn(source.path +
-           ": its kernels cannot run on the CPU: name the file on the command line, or compile it "
-           "with -c");
-      continue;
-    }
-    // nvcc refuses -o beside the command's objects and libraries, but it takes a folder.
-    const fs::path folder = scratch.new_path("object");
-    fs::create_directory(folder);
-    source.object = *place = folder / fs::path(source.path).filename().replace_extension(".o");
-    has_replaced = true;
-    Words compile = common;
-    compile.insert(compile.end(), {"-c", source.path, "-odir", folder});
-    if (const int status = compile_for_both(compile, {source}, "", scratch); status != 0)
-      return status;
-  }
-  if (has_replaced) remove_options(command.nvcc, {"-x", "--x"}, true);
-  return 0;
-}
-
 int run(const Words& words) {
   if (words.empty() || llvm::is_contained(words, "--gpushim-help")) {
     (words.empty() ? std::cerr : std::cout) << usage;
@@ -141,7 +90,8 @@ int run(const Words& words) {
   const Plan plan = plan_of(command.nvcc, scratch);
   if (plan.keeps_objects && !plan.links)
     return compile_for_both(command.nvcc, plan.sources, command.fallback, scratch);
-  if (const int status = compile_sources_first(command, plan, scratch); status != 0) return status;
+  if (const int status = compile_sources_first(command.nvcc, plan, scratch); status != 0)
+    return status;
   return wait_for(start(plan.links ? linking_stubs(command.nvcc, plan, command.fallback, scratch)
                                    : command.nvcc));
 }

@@ -127,6 +127,10 @@ Plan read_plan(std::string_view dry_run) {
   Plan plan;
   std::optional<Source> source;
   for (StringRef line : split(dry_run, '\n')) {
+    if (source && line.consume_front("#$ -- Filter Dependencies -- > ")) {
+      source->dependency_file = line;
+      continue;
+    }
     const Words words = line.consume_front("#$ ") ? words_of(line) : Words();
     if (words.size() < 3 || is_assignment(words[0]) || words[0] == "rm") continue;
     if (const auto major = value_of(words, "-D__CUDACC_VER_MAJOR__="))

@@ -26,7 +26,7 @@ SmallVector<StringRef> parts_of(StringRef operand) {
 /// Each register is a local variable of 64 bits. An instruction reads only the bits of its type.
 class Translator {
  public:
-  Translator(Function& function, Library& library)
+  Translator(Function& function, DeviceLibrary& library)
       : function_(function),
         library_(library),
         builder_(BasicBlock::Create(function.getContext(), "", &function)) {}
@@ -273,7 +273,7 @@ class Translator {
   }
 
   Function& function_;
-  Library& library_;
+  DeviceLibrary& library_;
   IRBuilder<> builder_;
   std::map<std::string, Value*> registers_;
   std::map<std::string, BasicBlock*> labels_;
@@ -283,7 +283,7 @@ class Translator {
 
 }  // namespace
 
-Function* translate(const InlineAsm& statement, Module& module, Library& library) {
+Function* translate(const InlineAsm& statement, Module& module, DeviceLibrary& library) {
   Function* function = Function::Create(statement.getFunctionType(), GlobalValue::InternalLinkage,
                                         "inline_ptx", module);
   function->setConvergent();

@@ -30,9 +30,16 @@ constexpr auto features = std::to_array<Feature>({
      "clusters of blocks"},
 });
 
+const Feature* feature_of(StringRef name) {
+  const auto* feature = find_if(features, [&](const Feature& one) {
+    return any_of(split(one.starts, ' '), [&](StringRef start) { return name.starts_with(start); });
+  });
+  return feature == features.end() ? nullptr : feature;
+}
+
 }  // namespace
 
-Library::Library(Module& module)
+DeviceLibrary::DeviceLibrary(Module& module)
     : module_(module),
       library_(cantFail(getLazyBitcodeModule(
           MemoryBufferRef(device_library_bitcode(), "device library"), module.getContext()))) {
@@ -40,7 +47,7 @@ Library::Library(Module& module)
   library_->eraseNamedMetadata(library_->getOrInsertModuleFlagsMetadata());
 }
 
-Function* Library::find(StringRef name) {
+Function* DeviceLibrary::find(StringRef name) {
   name.consume_front("llvm.");
   std::string own_name = "cpu_" + name.ltrim('_').str();
   std::ranges::replace(own_name, '.', '_');
@@ -50,7 +57,7 @@ Function* Library::find(StringRef name) {
       module_.getOrInsertFunction(own_name, function->getFunctionType()).getCallee());
 }
 
-void Library::link() && {
+void DeviceLibrary::link() && {
   const auto make_internal = [](Module& module, const StringSet<>& linked) {
     for (const auto& name : linked) {
       GlobalValue* value = module.getNamedValue(name.getKey());
@@ -62,12 +69,14 @@ void Library::link() && {
     throw std::runtime_error("the device library could not be linked to it");
 }
 
+bool is_only_for_gpus(const Function& function) {
+  return function.isIntrinsic() || feature_of(function.getName()) != nullptr;
+}
+
 std::string why_unsupported(StringRef name, bool is_instruction) {
   name.consume_front("llvm.nvvm.");
-  for (const auto& [starts, feature] : features) {
-    if (any_of(split(starts, ' '), [&](StringRef start) { return name.starts_with(start); }))
-      return ("it uses " + feature + " (" + name + ")").str();
-  }
+  if (const Feature* feature = feature_of(name))
+    return ("it uses " + feature->name + " (" + name + ")").str();
   if (is_instruction)
     return "it uses the instruction " + name.str() + ", which gpushim does not know";
   return "it calls " + readable(name) + ", which has no CPU code";

@@ -8,9 +8,9 @@
 
 namespace gpushim::nvcc {
 
-class Library {
+class DeviceLibrary {
  public:
-  explicit Library(llvm::Module& module);
+  explicit DeviceLibrary(llvm::Module& module);
 
   /// Declares in the module the library's function for what kernels call by `name`, or gives null.
   llvm::Function* find(llvm::StringRef name);
@@ -23,6 +23,8 @@ class Library {
   std::unique_ptr<llvm::Module> library_;
 };
 
+/// For a function that the library lacks: true if no other file can define it either.
+bool is_only_for_gpus(const llvm::Function& function);
 /// Why a kernel cannot use an instruction, intrinsic or function that the library lacks.
 std::string why_unsupported(llvm::StringRef name, bool is_instruction);
 

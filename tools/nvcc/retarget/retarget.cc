@@ -51,7 +51,7 @@ void require_definition(GlobalObject& object, Instruction& use, const std::strin
 
 /// Sends the calls of a function that the file does not define to the library or to another file.
 /// True if the declaration is still needed.
-bool resolve(Function& function, Library& library, bool is_relocatable) {
+bool resolve(Function& function, DeviceLibrary& library, bool is_relocatable) {
   if (Function* own = library.find(function.getName());
       own != nullptr && own->getFunctionType() == function.getFunctionType()) {
     for (User* user : function.users()) {
@@ -61,7 +61,7 @@ bool resolve(Function& function, Library& library, bool is_relocatable) {
     return false;
   }
   const std::string why = why_unsupported(function.getName(), function.isIntrinsic());
-  const bool may_be_elsewhere = is_relocatable && why.starts_with("it calls");
+  const bool may_be_elsewhere = is_relocatable && !is_only_for_gpus(function);
   if (may_be_elsewhere) set_linkage(function, true);
   for (User* user : to_vector(function.users())) {
     auto* site = dyn_cast<CallInst>(user);
@@ -89,7 +89,7 @@ void check_uses(GlobalVariable& variable, const std::string& why) {
   }
 }
 
-void translate_inline_ptx(Module& module, Library& library) {
+void translate_inline_ptx(Module& module, DeviceLibrary& library) {
   std::map<const InlineAsm*, Function*> translated;
   for (Function& function : module) {
     for (Instruction& instruction : instructions(function)) {
@@ -158,7 +158,7 @@ Retargeted retarget(Module& module, const TargetMachine& machine, const Source& 
   for (const auto& [symbol, variable] : result.variables) kept.push_back(variable);
   appendToCompilerUsed(module, kept);
 
-  Library library(module);
+  DeviceLibrary library(module);
   translate_inline_ptx(module, library);
   for (Function* function : declarations) {
     if (!resolve(*function, library, source.is_relocatable)) function->eraseFromParent();

@@ -16,12 +16,6 @@ namespace {
 
 using namespace llvm;
 
-bool is_wait_for(const Instruction& instruction, abi::Wait reason) {
-  if (placeholder_of(&instruction) != Placeholder::wait) return false;
-  const auto* constant = dyn_cast<ConstantInt>(instruction.getOperand(0));
-  return constant != nullptr && constant->equalsInt(static_cast<unsigned>(reason));
-}
-
 /// The kernel's blocks, each of which has at most one wait, just before a branch to its "resume".
 class Sites {
  public:
