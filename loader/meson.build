@@ -38,6 +38,7 @@ loader_sources = files(
   'open/dso_loader.cc',
   'open/log.cc',
   'open/usable_gpu.cc',
+  f'os/files_@os_name@.cc',
   'os/owners.cc',
   f'os/unloading_@os_name@.cc',
   'problem.cc',

@@ -7,6 +7,7 @@
 #include "loader/catalog/releases.hpp"
 #include "loader/machine/path.hpp"
 #include "loader/text/format.hpp"
+#include "loader/text/lists.hpp"
 #include "loader/text/strings.hpp"
 
 namespace gpushim::loader {
@@ -14,17 +15,11 @@ namespace {
 
 constexpr std::string_view punctuation = " \t\r\n'\"`:;,.()";
 
-Request plain_with_version(Library library, const Version& version) {
-  const auto wanted = library->wanted_abis;
-  const auto known = std::ranges::find_if(
-      wanted, [&](const Version& abi) { return version.first(abi.size()) == abi; });
-  const auto abi =
-      known != wanted.end() ? *known : version.first(wanted.empty() ? 1 : wanted.front().size());
-  return {library, abi, version == abi ? Version{} : version};
-}
-
 Request with_version(Library library, const Version& version) {
-  if (library->is_plain()) return plain_with_version(library, version);
+  if (library->is_plain()) {
+    const auto abi = plain_abi(library, version);
+    return {library, abi, version == abi ? Version{} : version};
+  }
   if (library->ships == Ships::with_driver)
     return {library, {1}, version[0] > 1 ? version : Version{}};
   if (version.size() > 1 || library->abi_is_apart)
@@ -156,7 +151,7 @@ std::optional<Request> request_of(const StubRecord& stub) {
 void LinkedStubs::add(const StubRecord& stub) {
   const auto request = request_of(stub);
   if (!request) return;
-  if (std::ranges::count(requests, *request) == 0) requests.push_back(*request);
+  add_once(requests, *request);
   // A program that uses only the driver's own libraries runs on an older driver too.
   if (request->library->ships != Ships::with_driver) cuda = std::max(cuda, stub.cuda);
 }

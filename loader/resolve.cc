@@ -6,6 +6,7 @@
 #include "loader/choose/set.hpp"
 #include "loader/inventory/link_map.hpp"
 #include "loader/search/driver_host.hpp"
+#include "loader/text/lists.hpp"
 
 namespace gpushim::loader {
 namespace {
@@ -64,9 +65,8 @@ std::vector<Problem> unread_folders(Inventory& inventory, const std::vector<Requ
                                  ? place.note && place.note->cause == Cause::cannot_be_listed
                                  : survey.files.list(place.folder) == nullptr;
       if (!is_unread) continue;
-      Problem problem(Cause::folder_not_read,
-                      {.file = place.folder, .found = survey.why_unreadable()});
-      if (std::ranges::count(unread, problem) == 0) unread.push_back(std::move(problem));
+      add_once(unread, Problem(Cause::folder_not_read,
+                               {.file = place.folder, .found = survey.why_unreadable()}));
     }
   }
   return unread;

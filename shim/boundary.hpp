@@ -25,7 +25,7 @@ const char* kept(std::string_view text);
 
 template <typename Body>
 gpushim_status at_boundary(Body body) noexcept {
-  const loader::os::Guest guest;
+  const loader::os::HostCall host_call;
   try {
     return body();
   } catch (const std::exception& error) {

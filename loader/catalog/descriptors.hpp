@@ -484,7 +484,7 @@ constexpr auto all = std::to_array<Descriptor>({
      .abis = {2, 4},
      .wheels = "nvidia_nvshmem",
      .packages = "libnvshmem",
-     .headers = "c_api/nvshmem_version.h ",
+     .headers = "c_api/nvshmem_version.h",
      .macros =
          "NVSHMEM_VENDOR_MAJOR_VERSION NVSHMEM_VENDOR_MINOR_VERSION NVSHMEM_VENDOR_PATCH_VERSION",
      .variables = "NVSHMEM_HOME",

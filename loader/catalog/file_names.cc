@@ -62,7 +62,7 @@ Version expand_dll_number(const Component& component, const Version& number) {
   const auto packed = number[0];
   if (number.size() > 1 || packed < 50 || packed > 999) return number;
   const bool major_only = packed >= 120 && component.suffix != Suffix::minor;
-  return major_only ? Version{packed / 10} : Version{packed / 10, packed % 10};
+  return major_only ? Version{packed / 10} : Version::undotted(packed);
 }
 
 /// A toolkit's DLL that has no number in its name has only ever had one ABI.
@@ -137,12 +137,7 @@ std::optional<FileName> parse_plain_name(const Component& component, std::string
   const auto number =
       Version::parse(name.substr(start.size(), name.size() - start.size() - end.size()));
   if (!number) return std::nullopt;
-  // Only the names that are asked for say how many fields an ABI has: libssl.so.1.1, libz.so.1.
-  const auto wanted = component.library->wanted_abis;
-  const auto known = std::ranges::find_if(
-      wanted, [&](const Version& abi) { return number->first(abi.size()) == abi; });
-  const auto abi =
-      known != wanted.end() ? *known : number->first(wanted.empty() ? 1 : wanted.front().size());
+  const auto abi = plain_abi(component.library, *number);
   return FileName{&component, abi, abi == *number ? Version{} : *number};
 }
 

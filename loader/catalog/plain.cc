@@ -1,5 +1,6 @@
 #include "loader/catalog/plain.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <memory>
@@ -54,6 +55,13 @@ Library plain_library(const PlainLibrary& description) {
     }
   } while (!list.compare_exchange_weak(added->next, added.get()));
   return Library(added.release()->descriptor);
+}
+
+Version plain_abi(Library library, const Version& version) {
+  const auto wanted = library->wanted_abis;
+  const auto known = std::ranges::find_if(
+      wanted, [&](const Version& abi) { return version.first(abi.size()) == abi; });
+  return known != wanted.end() ? *known : version.first(wanted.empty() ? 1 : wanted.front().size());
 }
 
 std::optional<PlainLibrary> describe_file_name(std::string_view file) {

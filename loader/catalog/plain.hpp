@@ -26,6 +26,9 @@ struct PlainLibrary {
 /// Equal descriptions give the same library.
 Library plain_library(const PlainLibrary& description);
 
+/// The leading fields of `version` that are a plain library's ABI. Only the versions that are asked
+/// for say how many those are: two for libssl.so.1.1, and one for libz.so.1.
+Version plain_abi(Library library, const Version& version);
 /// Nothing unless `file` is named as shared libraries are: libfoo.so.3, foo.so, OpenCL.dll.
 std::optional<PlainLibrary> describe_file_name(std::string_view file);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "loader/text/lists.hpp"
 #include "loader/text/strings.hpp"
 
 namespace gpushim::loader {
@@ -92,6 +93,11 @@ std::vector<Series> series_with_abi(Library library, const Version& abi) {
   return series_where([&](const Series& series) { return abi_in_known(series, library) == abi; });
 }
 
+Version only_major(std::span<const Series> series) {
+  return !series.empty() && series.front()[0] == series.back()[0] ? series.front().first(1)
+                                                                  : Version{};
+}
+
 bool has_abi(const Series& series, Library library, const Version& abi) {
   if (abi.empty()) return false;
   if (abi_in(series, library) == abi) return true;
@@ -163,7 +169,7 @@ std::vector<Version> likely_abis(const Component& component) {
     if (!abi.empty() && abi != abis.back()) abis.push_back(abi);
   }
   for (const auto& [year, release] : library->years) {
-    if (release[0] == 11 && std::ranges::count(abis, release) == 0) abis.push_back(release);
+    if (release[0] == 11) add_once(abis, release);
   }
   return abis;
 }
@@ -190,6 +196,10 @@ bool driver_supports(const Version& newest, const Version& release) {
 
 Version stamp_of_function(std::string_view name) {
   return Version::leading(replace_all(after(trim(name, "_"), "_"), "_", "."));
+}
+
+Version release_in_name(const Version& number) {
+  return number.size() == 1 && number[0] >= 50 ? Version::undotted(number[0]) : number.first(2);
 }
 
 Version release_of_packed(std::uint32_t number) { return {number / 1000, number % 1000 / 10}; }

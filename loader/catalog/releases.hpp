@@ -21,6 +21,8 @@ std::vector<Series> series_of_release(const Version& release);
 /// The series in which `library` has this ABI, newest first. Past the catalog, the newest naming
 /// rule goes on.
 std::vector<Series> series_with_abi(Library library, const Version& abi);
+/// The CUDA major that these series all belong to. Empty for several majors, or for no series.
+Version only_major(std::span<const Series> series);
 bool has_abi(const Series& series, Library library, const Version& abi);
 bool has_several_releases(const Series& series);
 
@@ -50,6 +52,8 @@ bool driver_supports(const Version& newest, const Version& release);
 /// 12.4 for __nvJitLinkCreate_12_4; empty for a name with no release at its end.
 Version stamp_of_function(std::string_view name);
 
+/// The release that a number in a name means: 12.4 for 124 and for 12.4.1, and 12 for 12.
+Version release_in_name(const Version& number);
 /// 12.4 for 12040, as CUDART_VERSION and cuDriverGetVersion give it.
 Version release_of_packed(std::uint32_t number);
 

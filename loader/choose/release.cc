@@ -120,8 +120,7 @@ class Chooser {
           all = *likely;
         }
         // A name that several majors share, with no neighbours, points to none of them.
-        if (!all.empty() && all.front()[0] == all.back()[0])
-          by_rank[candidate.rank].insert(all.front());
+        if (!only_major(all).empty()) by_rank[candidate.rank].insert(all.front());
       }
     }
     for (const auto& request : requests_) {

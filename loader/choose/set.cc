@@ -205,9 +205,7 @@ class SetBuilder {
                               : opened_by_name(*winner.copy, library);
       if (!opened || opened->source == Source::loaded) continue;
       const auto name = file_name(library->file, opened->copy->abi, survey_.os);
-      if (survey_.files.resolve(state_.inventory.system_loader.pick(name, asker)).path ==
-          opened->copy->real)
-        continue;
+      if (state_.inventory.system_loader.picks(opened->copy->real, name, asker)) continue;
       for (const Copy* copy : {dependencies(*opened).companion(), opened->copy}) {
         if (copy == nullptr) continue;
         for (const auto& load : state_.judge.dependencies(*copy).loads)

@@ -54,9 +54,6 @@ Binary read_pe(Reader file, std::string_view symbol_prefix = {});
 /// The highest of the version nodes that start with `family`, such as "GLIBCXX_".
 Version newest_node(const Binary& binary, std::string_view family);
 
-/// Whether any of an ELF file's string tables, its sections' names included, holds one of `pieces`.
-bool elf_strings_hold(const Bytes& bytes, std::initializer_list<std::string_view> pieces);
-
 /// The damage of a file that is shorter than its headers say.
 Problem truncated(std::uint64_t size, std::uint64_t expected);
 

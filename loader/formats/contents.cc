@@ -17,7 +17,7 @@ constexpr std::size_t chunk_size = 128U << 10U, string_reach = 200;
 struct Section {
   std::string name;
   std::uint64_t offset, size;
-  std::uint32_t link = 0;
+  std::uint32_t link = 0, type = 0;  ///< ELF only.
 };
 
 std::vector<Section> elf_sections(Reader& file) {
@@ -32,7 +32,7 @@ std::vector<Section> elf_sections(Reader& file) {
   for (std::uint64_t index = 0; index < header.e_shnum && !file.failed(); ++index) {
     const auto section = at(index);
     sections.push_back({file.string(names + section.sh_name), section.sh_offset, section.sh_size,
-                        section.sh_link});
+                        section.sh_link, section.sh_type});
   }
   return sections;
 }
@@ -124,6 +124,21 @@ void visit_strings(const Bytes& bytes, std::string_view piece,
       at = chunk.find(piece, end + 1);
     }
   }
+}
+
+bool elf_strings_hold(const Bytes& bytes, std::initializer_list<std::string_view> pieces) {
+  constexpr std::uint64_t most_read = 4U << 20U;
+  const auto sections = sections_of(bytes);
+  std::string names;
+  const auto is_there = [&](std::string_view piece) {
+    return names.find(piece) != std::string::npos;
+  };
+  // From the end: the sections' own names come last, and are all that a stripped file has.
+  return std::any_of(sections.rbegin(), sections.rend(), [&](const Section& section) {
+    if (section.type != elf::sht_strtab) return false;
+    read_part(bytes, section, 0, most_read, names);
+    return std::ranges::any_of(pieces, is_there);
+  });
 }
 
 bool visit_symbols(const Bytes& bytes, Linkage linkage,

@@ -17,6 +17,9 @@ bool has_kernels(const Bytes& bytes);
 void visit_strings(const Bytes& bytes, std::string_view piece,
                    const std::function<void(std::string_view)>& visit);
 
+/// Whether any of an ELF file's string tables, its sections' names included, holds one of `pieces`.
+bool elf_strings_hold(const Bytes& bytes, std::initializer_list<std::string_view> pieces);
+
 enum class Linkage : std::uint8_t { exported, imported };
 
 /// Visits the names of the dynamic symbols; of a PE file, only those of C++. A weak import is

@@ -195,20 +195,4 @@ Binary read_elf(Reader file, std::string_view symbol_prefix) {
   return ElfReader(std::move(file)).read(symbol_prefix);
 }
 
-bool elf_strings_hold(const Bytes& bytes, std::initializer_list<std::string_view> pieces) {
-  Reader file(bytes);
-  const auto header = file.read<Ehdr>(0);
-  // From the end: the sections' own names come last, and are all that a stripped file has.
-  for (std::uint64_t index = header.e_shnum; index-- > 0 && !file.failed();) {
-    const auto section = file.read<Shdr>(header.e_shoff + index * sizeof(Shdr));
-    if (section.sh_type != sht_strtab) continue;
-    const auto names = file.block(section.sh_offset, std::min(section.sh_size, most_string_bytes));
-    const auto is_there = [&](std::string_view piece) {
-      return names.find(piece) != std::string::npos;
-    };
-    if (std::ranges::any_of(pieces, is_there)) return true;
-  }
-  return false;
-}
-
 }  // namespace gpushim::loader

@@ -43,7 +43,7 @@ class StringVisitor final : public nlohmann::json_sax<Json> {
   int depth_ = 0;
 };
 
-void visit_strings(std::string_view json, StringVisitor::Visit visit) {
+void visit_json_strings(std::string_view json, StringVisitor::Visit visit) {
   if (json.empty()) return;
   StringVisitor visitor(std::move(visit));
   Json::sax_parse(json.begin(), json.end(), &visitor);
@@ -53,22 +53,23 @@ void visit_strings(std::string_view json, StringVisitor::Visit visit) {
 
 CondaRecord read_conda_record(std::string_view json) {
   CondaRecord record;
-  visit_strings(json,
-                [&](const std::string& key, const std::string& /*inner*/, std::string& value) {
-                  if (key != "files" && key != "depends")
-                    return record.files.empty() || record.depends.empty();
-                  (key == "files" ? record.files : record.depends).push_back(std::move(value));
-                  return true;
-                });
+  visit_json_strings(json,
+                     [&](const std::string& key, const std::string& /*inner*/, std::string& value) {
+                       if (key != "files" && key != "depends")
+                         return record.files.empty() || record.depends.empty();
+                       (key == "files" ? record.files : record.depends).push_back(std::move(value));
+                       return true;
+                     });
   return record;
 }
 
 Version read_toolkit_version(std::string_view json, std::string_view key) {
   Version version;
-  visit_strings(json, [&](const std::string& outer, const std::string& inner, std::string& value) {
-    if (outer == key && inner == "version") version = Version::leading(value);
-    return version.empty();
-  });
+  visit_json_strings(json,
+                     [&](const std::string& outer, const std::string& inner, std::string& value) {
+                       if (outer == key && inner == "version") version = Version::leading(value);
+                       return version.empty();
+                     });
   return version;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loader/catalog/releases.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
 
@@ -33,8 +34,7 @@ Version cuda_of_conda(const CondaRecord& record, std::string_view build) {
     const bool is_open = range.starts_with('>') && (high.empty() || high > Version{low[0] + 1, 0});
     return is_open ? Version{} : low;
   }
-  const auto named = number_after(build, "cuda");
-  return named[0] < 50 ? named : Version{named[0] / 10, named[0] % 10};
+  return release_in_name(number_after(build, "cuda"));
 }
 
 }  // namespace

@@ -122,8 +122,8 @@ Version cuda_build(Packages& packages, const Copy& copy) {
     return without_year(copy.library(), copy.version).first(2);
   if (copy.library()->ships == Ships::with_toolkit) {
     // A name that only one major uses says as much as a package record, and costs no reading.
-    const auto series = series_with_abi(copy.library(), copy.abi);
-    if (!series.empty() && series.front()[0] == series.back()[0]) return series.front().first(1);
+    const auto major = only_major(series_with_abi(copy.library(), copy.abi));
+    if (!major.empty()) return major;
   }
   const auto* package = packages.owner(copy.library(), copy.real);
   if (package != nullptr && !package->cuda.empty()) return package->cuda;

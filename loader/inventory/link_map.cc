@@ -53,7 +53,7 @@ bool LinkMap::would_find(const std::string& name, int asker) {
 
 void LinkMap::open_for_stub(const std::string& path) {
   const auto count = links_.size();
-  add(path, links_.empty() ? -1 : 0, true);
+  add(path, program(), true);
   if (links_.size() > count) {
     // On Windows, what a DLL imports is looked for beside it only while `via` says so.
     load_dependencies();

@@ -41,6 +41,8 @@ class LinkMap {
   /// Opens what the NVIDIA libraries loaded so far will open at their first use.
   void open_lazy_parts();
 
+  /// The first entry, as the asker of what the program itself opens; -1 while there is none.
+  [[nodiscard]] int program() const { return links_.empty() ? -1 : 0; }
   [[nodiscard]] const std::vector<MapEntry>& links() const { return links_; }
   [[nodiscard]] const MapEntry& at(int index) const {
     return links_[static_cast<std::size_t>(index)];

@@ -81,8 +81,7 @@ class Walk {
   }
 
   bool system_finds(const std::string& name, const Copy& asker, const Copy& wanted) {
-    return survey_.files.resolve(inventory_.system_loader.pick(name, asker.real)).path ==
-           wanted.real;
+    return inventory_.system_loader.picks(wanted.real, name, asker.real);
   }
 
   /// A part that `asker` opens or imports later is opened ahead only where that would go wrong.

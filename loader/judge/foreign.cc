@@ -117,8 +117,7 @@ std::string ForeignDependencies::own_copy(const std::string& name, const std::st
       files.resolve(beside).path == files.resolve(systems).path ||
       load_problem(survey_->binary(beside), survey_->machine))
     return {};
-  const std::array last_resorts{SearchStep{Via::ld_cache}, SearchStep{Via::default_directories}};
-  return inventory_->system_loader.search(name, last_resorts).path == systems ? beside : "";
+  return inventory_->system_loader.system_wide(name) == systems ? beside : "";
 }
 
 std::string ForeignDependencies::look_further(const std::string& name, const Chain& chain) {

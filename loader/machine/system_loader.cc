@@ -1,6 +1,7 @@
 #include "loader/machine/system_loader.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "loader/machine/path.hpp"
 #include "loader/text/format.hpp"
@@ -15,6 +16,16 @@ const std::string& SystemLoader::pick(std::string_view name, std::string_view re
     const auto file = path::absolute(survey_->os, name, survey_->machine.working_directory);
     return survey_->files.exists(file) ? file : "";
   });
+}
+
+bool SystemLoader::picks(std::string_view wanted, std::string_view name,
+                         std::string_view real_path) {
+  return survey_->files.resolve(pick(name, real_path)).path == wanted;
+}
+
+std::string SystemLoader::system_wide(std::string_view name) {
+  return search(name, std::array{SearchStep{Via::ld_cache}, SearchStep{Via::default_directories}})
+      .path;
 }
 
 const Version& SystemLoader::glibc_version() {

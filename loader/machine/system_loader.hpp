@@ -22,6 +22,10 @@ class SystemLoader {
   /// Windows this tries only the places that every host searches, whatever flags it has set.
   const std::string& pick(std::string_view name, std::string_view real_path);
 
+  /// Whether that is the real file `wanted`.
+  bool picks(std::string_view wanted, std::string_view name, std::string_view real_path);
+  /// The file in ld.so's cache or the default directories, which every program can reach.
+  std::string system_wide(std::string_view name);
   /// Empty when it cannot be told.
   const Version& glibc_version();
 

@@ -9,8 +9,8 @@ namespace gpushim::loader {
 
 /// The values of CUresult that tell a cause.
 namespace cuda_error {
-constexpr int stub_library = 34, no_device = 100, system_not_ready = 802,
-              system_driver_mismatch = 803, compat_not_supported = 804;
+constexpr int stub_library = 34, no_device = 100, system_driver_mismatch = 803,
+              compat_not_supported = 804;
 }  // namespace cuda_error
 
 struct DriverReport {

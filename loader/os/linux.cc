@@ -1,4 +1,3 @@
-#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gnu/libc-version.h>
@@ -13,7 +12,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <boost/dll/shared_library.hpp>
 #include <cerrno>
 #include <chrono>
@@ -26,6 +24,7 @@
 #include "loader/machine/path.hpp"
 #include "loader/os/forever.hpp"
 #include "loader/os/module_name.hpp"
+#include "loader/os/native_files.hpp"
 #include "loader/os/os.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
@@ -40,97 +39,6 @@ namespace gpushim::loader::os {
 namespace {
 
 constexpr Os here = Os::gnu_linux;
-
-constexpr std::array shortages{EMFILE, ENFILE, ENOMEM};
-
-bool is_shortage(int error) { return std::ranges::count(shortages, error) > 0; }
-
-class Descriptor final : public Bytes {
- public:
-  Descriptor(int descriptor, std::uint64_t size) : descriptor_(descriptor), size_(size) {}
-  ~Descriptor() override { close(descriptor_); }
-
-  [[nodiscard]] std::uint64_t size() const override { return size_; }
-  [[nodiscard]] std::size_t read(std::uint64_t offset, std::span<char> into) const override {
-    const auto got = TEMP_FAILURE_RETRY(
-        pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset)));
-    return got < 0 ? 0 : static_cast<std::size_t>(got);
-  }
-
- private:
-  int descriptor_;
-  std::uint64_t size_;
-};
-
-/// `missing` where a listing does not tell.
-Kind kind_of(char d_type) {
-  if (d_type == DT_REG) return Kind::file;
-  if (d_type == DT_DIR) return Kind::directory;
-  return d_type == DT_LNK ? Kind::link : Kind::missing;
-}
-
-class Native final : public FileSystem {
- public:
-  [[nodiscard]] Kind kind(const std::string& path) const override {
-    struct stat status{};
-    if (lstat(path.c_str(), &status) != 0) {
-      note_failure();
-      return errno == EACCES ? Kind::denied : Kind::missing;
-    }
-    if (S_ISREG(status.st_mode)) return Kind::file;
-    if (S_ISDIR(status.st_mode)) return Kind::directory;
-    return S_ISLNK(status.st_mode) ? Kind::link : Kind::special;
-  }
-
-  [[nodiscard]] std::string link_target(const std::string& path) const override {
-    std::array<char, PATH_MAX> target;  // NOLINT(*-member-init): filled as far as it is read.
-    const auto length = readlink(path.c_str(), target.data(), target.size());
-    return {target.data(), length < 0 ? 0 : static_cast<std::size_t>(length)};
-  }
-
-  bool list(const std::string& path, const OnName& on_name) const override {
-    const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_DIRECTORY);
-    if (descriptor < 0) {
-      note_failure();
-      return false;
-    }
-    const Descriptor closer(descriptor, 0);
-    // Not opendir: its extra system call and its 32 KiB of heap are much of a short listing's cost.
-    alignas(dirent64) std::array<char, 8192> buffer;  // NOLINT(*-member-init): the kernel fills it.
-    for (long size = 0;
-         (size = syscall(SYS_getdents64, descriptor, buffer.data(), buffer.size())) > 0;) {
-      for (const char* at = buffer.data(); at < buffer.data() + size;) {
-        const std::string_view name = at + offsetof(dirent64, d_name);
-        if (name != "." && name != "..") on_name(name, kind_of(at[offsetof(dirent64, d_type)]));
-        at += *reinterpret_cast<const unsigned short*>(at + offsetof(dirent64, d_reclen));
-      }
-    }
-    return true;
-  }
-
-  [[nodiscard]] std::unique_ptr<Bytes> open(const std::string& path) const override {
-    const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (descriptor < 0) {
-      note_failure();
-      return nullptr;
-    }
-    struct stat status{};
-    const bool is_regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    auto file = std::make_unique<Descriptor>(descriptor, status.st_size);
-    return is_regular ? std::move(file) : nullptr;
-  }
-
-  [[nodiscard]] std::string shortage() const override {
-    return shortage_ == 0 ? "" : std::generic_category().message(shortage_);
-  }
-
- private:
-  void note_failure() const {
-    if (is_shortage(errno)) shortage_ = errno;
-  }
-
-  mutable std::atomic<int> shortage_ = 0;
-};
 
 pthread_mutex_t state_mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -165,7 +73,7 @@ void prepare_for_fork() {
          std::chrono::steady_clock::now() < deadline) {
     pthread_mutex_unlock(&state_mutex);
     {
-      const Guest guest;
+      const HostCall host_call;
       std::this_thread::sleep_for(200us);
     }
     pthread_mutex_lock(&state_mutex);
@@ -205,7 +113,7 @@ std::string working_directory() {
 
 /// A virtual environment's python is a link, and only the name it was started by shows that.
 std::string executable() {
-  auto real = Native().link_target("/proc/self/exe");
+  auto real = native_file_system()->link_target("/proc/self/exe");
   // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how getauxval returns a string.
   const auto* executed = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   for (const char* started : {static_cast<const char*>(program_invocation_name), executed}) {
@@ -223,7 +131,7 @@ std::string executable() {
 
 std::optional<std::string> startup_library_path() {
   constexpr std::size_t largest_environment = 4U << 20U;
-  const auto file = Native().open("/proc/self/environ");
+  const auto file = native_file_system()->open("/proc/self/environ");
   if (!file) return std::nullopt;
   const auto block = read_start(*file, largest_environment);
   for (const auto entry : split(block, {"\0", 1})) {
@@ -254,31 +162,6 @@ int note_module(dl_phdr_info* module, std::size_t /*size*/, void* data) noexcept
   return 1;
 }
 
-/// A closed pipe must not kill the host with SIGPIPE, nor a limit on a file's size with SIGXFSZ.
-bool write_without_signal(int descriptor, std::string_view bytes) {
-  sigset_t signals;
-  sigset_t before;
-  sigset_t pending;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGPIPE);
-  sigaddset(&signals, SIGXFSZ);
-  pthread_sigmask(SIG_BLOCK, &signals, &before);
-  sigpending(&pending);
-  const auto written = TEMP_FAILURE_RETRY(write(descriptor, bytes.data(), bytes.size()));
-  const int error = written < 0 ? errno : ENOSPC;
-  const int raised = error == EPIPE ? SIGPIPE : SIGXFSZ;
-  // A signal that was pending already is the host's own.
-  if ((error == EPIPE || error == EFBIG) && sigismember(&pending, raised) == 0) {
-    const timespec no_wait{};
-    sigemptyset(&signals);
-    sigaddset(&signals, raised);
-    sigtimedwait(&signals, nullptr, &no_wait);
-  }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  errno = error;
-  return written == std::ssize(bytes);
-}
-
 /// False on a noexec mount, and where a security module forbids it.
 bool may_be_mapped_as_code(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -300,7 +183,9 @@ Opened refusal_of(const std::string& path, const std::string& words) {
   const auto is_named = [&](int error) {
     return words.ends_with(std::generic_category().message(error));
   };
-  return {nullptr, words, says("out of memory") || std::ranges::any_of(shortages, is_named)};
+  return {
+      nullptr, words,
+      says("out of memory") || std::ranges::any_of(std::array{EMFILE, ENFILE, ENOMEM}, is_named)};
 }
 
 Opened failure_by_errno() {
@@ -311,8 +196,8 @@ Opened failure_by_errno() {
 }  // namespace
 
 Machine this_machine() {
-  Machine machine{
-      here, this_arch, Environment(here), std::make_shared<Native>(), working_directory(), {}};
+  Machine machine{here, this_arch, Environment(here), native_file_system(), working_directory(),
+                  {}};
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     machine.environment.set(until(*entry, "="), after(*entry, "="));
   }
@@ -393,20 +278,9 @@ std::string timestamp() {
               local.tm_mday, local.tm_hour, local.tm_min, local.tm_sec, now.tv_nsec / 1000);
 }
 
-void write_to_standard_error(std::string_view line) { write_without_signal(STDERR_FILENO, line); }
+HostCall::HostCall() : errno_(errno) { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &other_); }
 
-bool append_to_file(const std::string& path, std::string_view line) {
-  const int descriptor =
-      open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
-  if (descriptor < 0) return false;
-  const bool is_written = write_without_signal(descriptor, line);
-  // A network file system reports a full disk only now.
-  return close(descriptor) == 0 && is_written;
-}
-
-Guest::Guest() : errno_(errno) { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &other_); }
-
-Guest::~Guest() {
+HostCall::~HostCall() {
   pthread_setcancelstate(other_, nullptr);
   errno = errno_;
 }

@@ -56,12 +56,12 @@ bool append_to_file(const std::string& path, std::string_view line);
 
 /// Held for the length of a host's call. It puts back errno and Windows' last error as the host
 /// left them, and puts off a thread's cancellation until we have returned.
-class Guest {
+class HostCall {
  public:
-  Guest();
-  Guest(const Guest&) = delete;
-  Guest& operator=(const Guest&) = delete;
-  ~Guest();
+  HostCall();
+  HostCall(const HostCall&) = delete;
+  HostCall& operator=(const HostCall&) = delete;
+  ~HostCall();
 
  private:
   int errno_;

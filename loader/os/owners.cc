@@ -21,7 +21,7 @@ struct WatchedModule : UnloadNotice {
     using namespace std::chrono_literals;
     auto& module = static_cast<WatchedModule&>(notice);
     if (module.is_gone.exchange(true)) return;
-    const Guest guest;
+    const HostCall host_call;
     const auto deadline = std::chrono::steady_clock::now() + 2s;
     while (module.holds > 0 && std::chrono::steady_clock::now() < deadline)
       std::this_thread::sleep_for(1ms);

@@ -37,6 +37,8 @@ class Version {
   }
   /// Nothing unless all of `text` is a version.
   static std::optional<Version> parse(std::string_view text);
+  /// For a number that is written without its dot: 12.4 for the 124 of cu124, 8.6 for sm_86.
+  static constexpr Version undotted(std::uint32_t digits) { return {digits / 10, digits % 10}; }
   /// The first version anywhere in `text`.
   static Version first_in(std::string_view text);
 

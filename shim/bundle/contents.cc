@@ -5,6 +5,7 @@
 #include "loader/inventory/link_map.hpp"
 #include "loader/resolve.hpp"
 #include "loader/text/format.hpp"
+#include "loader/text/lists.hpp"
 #include "loader/text/strings.hpp"
 #include "shim/module_folders.hpp"
 
@@ -88,7 +89,7 @@ class Collector {
       } else if (!parse_file_name(name, survey_.os)) {
         add_import(name, asker);
       } else if (const auto request = parse_request(name).value; request && !is_nvidias) {
-        if (std::ranges::count(linked_, *request) == 0) linked_.push_back(*request);
+        add_once(linked_, *request);
       }
     }
   }

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "loader/text/format.hpp"
+#include "loader/text/lists.hpp"
 #include "loader/text/strings.hpp"
 #include "shim/doctor/needs/needs.hpp"
 #include "shim/doctor/rules/rules.hpp"
+#include "shim/doctor/shared_copies.hpp"
 
 namespace gpushim::doctor {
 namespace {
@@ -110,76 +112,8 @@ void describe_subject(const Model& model, Diagnosis& diagnosis) {
   auto name = subject.title;
   if (!subject.framework.empty()) name = text("{} {}", subject.framework, subject.version.str());
   if (subject.distribution != nullptr) name = subject.distribution->str();
-  if (std::ranges::count(diagnosis.examined, name) == 0)
-    diagnosis.examined.push_back(std::move(name));
+  add_once(diagnosis.examined, std::move(name));
 }
-
-/// A process has one file of a name, so what a framework has loaded is what every later package
-/// gets.
-class Neighbours {
- public:
-  void add(const Model& model) {
-    if (model.subject.framework.empty()) return;
-    for (const auto& use : model.uses) {
-      if (use.copy == nullptr || use.copy->flaw || !use.is_main() ||
-          !use.library()->follows_a_release())
-        continue;
-      const auto floor = floor_of(model, use);
-      // Where nothing records a bundled copy's version, it is the one that its owner was built
-      // with.
-      held_.emplace(
-          use.link->name,
-          Held{model.subject.title, model.subject.key(), use.copy->real,
-               use.copy->version.size() > 1 || floor.empty() ? use.copy->version : floor, floor,
-               use.library(), !use.link->is_opened || use.link->via == Via::full_path});
-    }
-  }
-
-  /// A library that a subject does not find may be there once a framework has been imported.
-  void excuse(Ranked& ranked) const {
-    if (ranked.finding.reason != Reason::not_searched || ranked.finding.severity != Severity::error)
-      return;
-    for (auto [one, end] = held_.equal_range(ranked.file); one != end; ++one) {
-      if (one->second.key == ranked.subject || !one->second.is_loaded_at_import) continue;
-      ranked.finding.severity = Severity::warning;
-      ranked.finding.message += text(". It works only if {} is imported first", one->second.title);
-      return;
-    }
-  }
-
-  void add_clashes(std::vector<Ranked>& found) const {
-    for (const auto& [name, later] : held_) {
-      for (auto [one, end] = held_.equal_range(name); one != end; ++one) {
-        const auto& first = one->second;
-        if (first.real == later.real || first.key == later.key ||
-            !first.version.older_than(later.floor))
-          continue;
-        auto finding = with_advice(
-            Reason::older_copy_wins, Severity::warning,
-            text("if {} is imported first, {} gets its {} {} ({}), but needs {} or newer",
-                 first.title, later.title, first.library->title, first.version.str(), first.real,
-                 later.floor.str()),
-            text("import {} first, or keep the two in separate environments", later.title));
-        found.push_back({std::move(finding), Stage::library, later.library, name, {}, later.key});
-      }
-    }
-  }
-
- private:
-  struct Held {
-    std::string title, key, real;
-    Version version, floor;
-    Library library;
-    bool is_loaded_at_import;
-  };
-
-  static Version floor_of(const Model& model, const Use& use) {
-    const auto floor = model.subject.floors.find(use.library());
-    return floor == model.subject.floors.end() ? Version{} : floor->second;
-  }
-
-  std::multimap<std::string, Held> held_;
-};
 
 /// What a run showed outranks what was predicted.
 void drop_contradicted(const Observation& observed, const std::vector<Prediction>& predicted,
@@ -271,7 +205,7 @@ Causes find_causes(const Target& target, Examination& examination) {
   }
   Causes causes;
   auto& diagnosis = causes.rest;
-  Neighbours neighbours;
+  SharedCopies copies;
   for (auto& subject : subjects) {
     const auto best = model_of_best_build(examination, std::move(subject));
     const auto& model = *best;
@@ -284,13 +218,13 @@ Causes find_causes(const Target& target, Examination& examination) {
         report != nullptr &&
         !why_unusable(*report, {}, model.cuda, examination.machine.environment))
       diagnosis.saw_usable_gpu = true;
-    neighbours.add(model);
+    copies.add(model);
     std::ranges::move(mine, std::back_inserter(causes.found));
   }
   if (!target.observed) {
-    for (auto& ranked : causes.found) neighbours.excuse(ranked);
+    for (auto& ranked : causes.found) copies.excuse(ranked);
   }
-  neighbours.add_clashes(causes.found);
+  copies.add_clashes(causes.found);
   for (auto& finding : setting_findings(examination))
     causes.found.push_back({std::move(finding), Stage::setting});
   if (target.observed) drop_contradicted(*target.observed, diagnosis.libraries, causes.found);

@@ -7,6 +7,7 @@
 #include "loader/text/strings.hpp"
 #include "shim/doctor/assumed.hpp"
 #include "shim/doctor/needs/needs.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/trial.hpp"
 
 namespace gpushim::doctor {
@@ -20,8 +21,8 @@ std::string assume(Target& target, Prober& prober) {
   auto gpu = target.assumed_gpu.value_or(Gpu{"assumed GPU", {}});
   auto driver = target.assumed_driver;
   if (driver.empty()) {
-    Readings readings;
-    Examination own(target.machine, target.host_settings, nullptr, readings);
+    SharedResults results;
+    Examination own(target.machine, target.host_settings, nullptr, results);
     const auto choice =
         resolve(target.machine, own.wide_search, {{{Library::driver}}}).entries.front().choice;
     driver = choice && !contains(choice->path, "compat") ? choice->version : Version{};
@@ -85,7 +86,7 @@ void qualify(Diagnosis& diagnosis, const Target& target, bool is_python, bool wa
 
 }  // namespace
 
-std::string settle(Target& target, Readings& readings) {
+std::string choose_python(Target& target, SharedResults& results) {
   auto& program = target.machine.process.executable;
   if (!program.empty()) return {};
   target.is_whole_machine = !target.release && !target.observed;
@@ -96,7 +97,7 @@ std::string settle(Target& target, Readings& readings) {
     auto tried = target;
     tried.machine.process.executable = one.program;
     tried.release.reset();
-    Examination examination(tried.machine, {}, nullptr, readings);
+    Examination examination(tried.machine, {}, nullptr, results);
     return !read_target(tried, examination).empty();
   };
   auto chosen = std::ranges::find_if(
@@ -108,12 +109,12 @@ std::string settle(Target& target, Readings& readings) {
 }
 
 Diagnosis diagnose(Target target, Prober prober) {
-  Readings readings;
+  SharedResults results;
   const auto assumed = assume(target, prober);
-  const auto why_this_python = settle(target, readings);
-  Examination examination(target.machine, target.host_settings, prober, readings);
+  const auto why_this_python = choose_python(target, results);
+  Examination examination(target.machine, target.host_settings, prober, results);
   auto [found, diagnosis] = find_causes(target, examination);
-  try_fixes(target, found, readings);
+  try_fixes(target, found, results);
   check_assumptions(target, diagnosis);
   for (auto& ranked : found) diagnosis.findings.push_back(std::move(ranked.finding));
 

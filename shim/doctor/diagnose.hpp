@@ -11,6 +11,6 @@ Diagnosis diagnose(Target target, Prober prober);
 
 /// Gives a target that names no program the Python that the person most likely means, if there is
 /// one, and says how that was chosen.
-std::string settle(Target& target, Readings& readings);
+std::string choose_python(Target& target, SharedResults& results);
 
 }  // namespace gpushim::doctor

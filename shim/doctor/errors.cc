@@ -9,10 +9,6 @@ namespace {
 using enum loader::Reason;
 using enum ErrorSource;
 
-constexpr std::string_view reboot_after_update =
-    "reboot; if that does not help, remove all but one driver install";
-constexpr std::string_view update_driver =
-    "update the driver, or install a build for an older CUDA";
 constexpr std::string_view other_build =
     "install a build that includes this GPU's compute capability, or build one from source";
 constexpr std::string_view reload_module =
@@ -126,7 +122,7 @@ constexpr auto table = std::to_array<ErrorCode>({
    .text = "shared object initialization failed",
    .reason = no_driver,
    .cause = "the driver's library probably could not be loaded",
-   .fix = "install NVIDIA's driver and reboot, or start the container with --gpus all",
+   .fix = install_driver,
    .other_name = "cudaErrorSharedObjectInitFailed", .is_guess = true},
   {.number = 304, .name = "CUDA_ERROR_OPERATING_SYSTEM",
    .text = "OS call failed or operation not supported on this OS",
@@ -197,7 +193,7 @@ constexpr auto table = std::to_array<ErrorCode>({
   {.number = 12, .name = "NVML_ERROR_LIBRARY_NOT_FOUND", .text = "NVML Shared Library Not Found",
    .reason = no_driver,
    .cause = "NVML, which comes with the NVIDIA driver, was not found",
-   .fix = "install NVIDIA's driver and reboot, or start the container with --gpus all",
+   .fix = install_driver,
    .source = nvml, .other_name = "NVMLError_LibraryNotFound"},
   {.number = 13, .name = "NVML_ERROR_FUNCTION_NOT_FOUND", .text = "Function Not Found",
    .reason = driver_too_old,

@@ -12,6 +12,13 @@ namespace gpushim::doctor {
 /// Who returns an error. From CUDA 10.1 on, the runtime numbers its errors as the driver does.
 enum class ErrorSource : std::uint8_t { driver_and_runtime, runtime, nvml };
 
+// Fixes that several errors and rules give.
+constexpr const char* reboot_after_update =
+    "reboot; if that does not help, remove all but one driver install";
+constexpr const char* update_driver = "update the driver, or install a build for an older CUDA";
+constexpr const char* install_driver =
+    "install NVIDIA's driver and reboot, or start the container with --gpus all";
+
 struct ErrorCode {
   int number;
   std::string_view name;  ///< In cuda.h or nvml.h; in driver_types.h if only the runtime has it.

@@ -20,7 +20,7 @@ struct Contents {
 };
 
 /// What is slow to learn, and what no fix changes. The trials of fixes share it with the diagnosis.
-struct Readings {
+struct SharedResults {
   RecordCache records;
   loader::StringMap<Contents> contents;
   loader::StringMap<std::string> architectures;  ///< PyTorch's "sm_75 sm_80", by file.
@@ -43,7 +43,7 @@ struct WideSearch {
 struct Examination {
   /// `host` is what a program that embeds gpushim has set.
   Examination(const loader::Machine& examined, const loader::Settings& host, Prober prober,
-              Readings& shared);
+              SharedResults& shared);
 
   /// The probe of a file, run at most once; null where nothing may be run.
   const Probe* probe_of(const std::string& path);
@@ -55,7 +55,7 @@ struct Examination {
   loader::Inventory inventory;
   loader::Judge judge;
   loader::Survey& survey;
-  Readings& readings;
+  SharedResults& results;
   std::optional<Installed> installed;  ///< Set when the target is a Python.
   std::string executable;
   std::vector<WideSearch> wide_searches;  ///< Many packages may lack the same library.
@@ -67,8 +67,8 @@ struct Examination {
   [[nodiscard]] const Distribution* distribution(std::string_view names) const {
     return installed ? installed->find(names) : nullptr;
   }
-  [[nodiscard]] std::span<const Pin> pins_on(std::string_view name) const {
-    return installed ? installed->pins_on(name) : std::span<const Pin>{};
+  [[nodiscard]] std::span<const VersionPin> pins_on(std::string_view name) const {
+    return installed ? installed->pins_on(name) : std::span<const VersionPin>{};
   }
 
  private:

@@ -4,6 +4,7 @@
 #include "loader/search/driver_host.hpp"
 #include "loader/text/format.hpp"
 #include "shim/doctor/causes.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 
 namespace gpushim::doctor {
 

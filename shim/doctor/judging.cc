@@ -103,7 +103,7 @@ void judge_libraries(const Model& model, std::vector<Ranked>& found) {
     if (finding) found.push_back({std::move(*finding), Stage::library});
   }
   if (auto finding = two_installs_finding(model);
-      finding && std::ssize(found) == start && !model.subject.host)
+      finding && std::ssize(found) == start && !model.subject.extends)
     found.push_back({std::move(*finding), Stage::library});
 }
 
@@ -131,25 +131,25 @@ std::vector<Ranked> judge(const Model& model) {
   const auto& subject = model.subject;
   std::vector<Ranked> found;
   // Beside a framework that is built for the CPU, an add-on's faults only follow from that.
-  if (subject.host && subject.host->is_cpu_only() && subject.is_certain) return found;
-  if (subject.host) apply_first(add_on_rules(), model, Stage::build, found);
+  if (subject.extends && subject.extends->is_cpu_only() && subject.is_certain) return found;
+  if (subject.extends) apply_first(add_on_rules(), model, Stage::build, found);
   if (found.empty()) apply_first(build_rules(), model, Stage::build, found);
   if (!found.empty() && found.back().finding.severity != Severity::error)
     found.back().stage = Stage::setting;
   if (!subject.is_cpu_only()) {
-    if (!subject.host) {
+    if (!subject.extends) {
       for (auto& finding : package_findings(model))
         found.push_back({std::move(finding), Stage::build});
     }
     // With its packages broken, the missing libraries only follow from that.
     const bool is_broken = has_error(found);
-    if (!subject.host) judge_machine(model, found);
+    if (!subject.extends) judge_machine(model, found);
     if (!is_broken) judge_libraries(model, found);
     if (auto finding = compiler_finding(model))
       found.push_back({std::move(*finding), Stage::setting});
   }
   // An add-on that does not load is an error even where nothing shows that it uses the GPU.
-  const auto gravest = subject.host ? Severity::error : subject.gravest;
+  const auto gravest = subject.extends ? Severity::error : subject.gravest;
   for (auto& ranked : found) {
     ranked.subject = subject.key();
     ranked.is_of_dependency = subject.is_dependency;

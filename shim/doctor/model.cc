@@ -6,7 +6,7 @@
 #include "loader/catalog/releases.hpp"
 #include "loader/judge/driver.hpp"
 #include "loader/search/driver_host.hpp"
-#include "shim/doctor/releases.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 
 namespace gpushim::doctor {
 namespace {
@@ -36,7 +36,7 @@ Version release_by_names(const std::vector<Use>& uses) {
   for (const auto& use : uses) {
     const auto series =
         use.is_main() ? series_with_abi(use.library(), use.name.abi) : std::vector<Series>{};
-    if (use.name.abi.empty() || series.empty() || series.front()[0] != series.back()[0]) continue;
+    if (use.name.abi.empty() || only_major(series).empty()) continue;
     release = std::max(release, series.size() == 1 ? compatibility_family(series.front())
                                                    : series.front().first(1));
   }
@@ -98,25 +98,25 @@ Model::Model(Examination& shared, Subject examined)
   const auto* driver = sound_copy_of(Library::driver);
   if (driver != nullptr && !driver_mismatch(examination.survey, *driver))
     driver_probe = examination.probe_of(driver->real);
-  auto& readings = examination.readings;
-  if (driver_probe != nullptr && readings.gpus.empty()) readings.gpus = driver_probe->gpus;
-  if (driver_probe != nullptr && readings.driver_runs.empty())
-    readings.driver_runs = driver_probe->version;
-  gpus = driver_probe != nullptr ? driver_probe->gpus : readings.gpus;
+  auto& results = examination.results;
+  if (driver_probe != nullptr && results.gpus.empty()) results.gpus = driver_probe->gpus;
+  if (driver_probe != nullptr && results.driver_runs.empty())
+    results.driver_runs = driver_probe->version;
+  gpus = driver_probe != nullptr ? driver_probe->gpus : results.gpus;
   if (gpus.empty()) gpus = listed_gpus(examination.survey);
   if (driver != nullptr && !driver->version.empty())
     driver_runs = newest_cuda_for(driver->version, examination.survey.os);
-  if (const auto& probed = driver_probe != nullptr ? driver_probe->version : readings.driver_runs;
+  if (const auto& probed = driver_probe != nullptr ? driver_probe->version : results.driver_runs;
       !probed.empty() && (driver_runs.empty() || driver_probe != nullptr))
     driver_runs = compatibility_family(probed);
 }
 
 void Model::load() {
   auto& survey = examination.survey;
-  int asker = map.links().empty() ? -1 : 0;
+  int asker = map.program();
   const int program = asker;
-  if (subject.host) {
-    for (const auto& binary : subject.host->binaries) map.open(binary, program);
+  if (subject.extends) {
+    for (const auto& binary : subject.extends->binaries) map.open(binary, program);
     first_own_link_ = map.links().size();
   }
   for (const auto& binary : subject.binaries) asker = map.open(binary, program);
@@ -148,7 +148,7 @@ void Model::open_driver(int asker) {
 
 /// Of several names, the first that is found. Failing that, one that is at least installed.
 void Model::open_named(const NamedByEvidence& named) {
-  const int program = map.links().empty() ? -1 : 0;
+  const int program = map.program();
   const auto& real = examination.survey.files.resolve(named.asker).path;
   auto asker =
       static_cast<int>(std::ranges::find(map.links(), real, &MapEntry::real) - map.links().begin());

@@ -4,7 +4,7 @@
 
 #include "loader/os/os.hpp"
 #include "shim/doctor/diagnose.hpp"
-#include "shim/doctor/loading.hpp"
+#include "shim/doctor/loading/preload.hpp"
 
 namespace gpushim::doctor {
 namespace {

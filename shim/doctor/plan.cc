@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "loader/text/lists.hpp"
+
 namespace gpushim::doctor {
 namespace {
 
@@ -19,9 +21,7 @@ void extend(Plan& plan, const Plan& later) {
                                    {&plan.no_longer_searched, &later.no_longer_searched},
                                    {&plan.unloaded_modules, &later.unloaded_modules},
                                    {&plan.unset, &later.unset}}) {
-    std::ranges::copy_if(
-        *from, std::back_inserter(*into),
-        [&, list = into](const std::string& one) { return std::ranges::count(*list, one) == 0; });
+    for (const auto& one : *from) loader::add_once(*into, one);
   }
   append(plan.set, later.set);
   append(plan.disk.removed, later.disk.removed);

@@ -135,9 +135,7 @@ Parsed<NamedRelease> parse_named_release(std::string_view typed, Os os) {
 
 Version cuda_in_tag(std::string_view version) {
   const auto local = after(version, "+");
-  const auto digits = Version::leading(after(local, contains(local, "cuda") ? "cuda" : "cu"));
-  if (digits.size() != 1) return digits.first(2);
-  return digits[0] >= 80 ? Version{digits[0] / 10, digits[0] % 10} : digits;
+  return release_in_name(Version::leading(after(local, contains(local, "cuda") ? "cuda" : "cu")));
 }
 
 Version cuda_in_name(std::string_view distribution) {
@@ -170,27 +168,6 @@ std::string torch_index(const Version& cuda) {
   return "https://download.pytorch.org/whl/" + tag_of(cuda);
 }
 
-CapabilityLimit capability_limit(Library library, const Version& version) {
-  const CapabilityLimit cudnn{{7, 5}, {9, 11}};
-  return library->name == "cudnn" && version.size() > 1 && version >= cudnn.since
-             ? cudnn
-             : CapabilityLimit{};
-}
-
-std::optional<Library> library_in_wheel(std::string_view wheel) {
-  const auto spelt = replace_all(wheel, "-", "_");
-  const auto all = libraries();
-  const auto found =
-      std::ranges::find_if(all, [&](Library one) { return is_wheel_of(one, spelt); });
-  return found == all.end() ? std::nullopt : std::optional(*found);
-}
-
-bool is_needed_to_compute(Library library) {
-  return std::ranges::count(
-             words("cudart cublas cublaslt cudnn cufft curand cusolver cusparse nvrtc"),
-             library->name) > 0;
-}
-
 Version oldest_torch_capability(const Version& torch, const Version& cuda, Os os) {
   if (cuda[0] == 12 && cuda >= Version{12, 8}) {
     // These builds had Volta's kernels only from 2.8 to 2.10.
@@ -201,41 +178,10 @@ Version oldest_torch_capability(const Version& torch, const Version& cuda, Os os
   return std::max(oldest_capability(cuda), torch >= Version{1, 4} ? Version{3, 7} : Version{});
 }
 
-Version first_cuda_for(const Version& capability) {
-  if (capability[0] >= 10) return {12, 8};
-  if (capability[0] == 9) return {11, 8};
-  return capability[0] == 8 ? Version{11, 0} : Version{};
-}
-
-Version first_driver_for(const Version& capability) {
-  if (capability[0] >= 10) return {570};
-  if (capability >= Version{8, 9}) return {520};
-  return capability[0] == 8 ? Version{450} : Version{};
-}
-
 Version cudnn_bundled_with_torch(const Version& torch, const Version& cuda) {
   if (torch < Version{1, 12} || cuda[0] < 11) return {};
   if (cuda >= Version{11, 8}) return {8, 7};
   return {8, cuda >= Version{11, 7} ? 5U : 3U};
-}
-
-bool is_another_nvidia_library(std::string_view file) {
-  const auto name = lower(file.starts_with("lib") ? file.substr(3) : file);
-  return std::ranges::any_of(words("nvtoolsext npp nvjpeg2k nvshmem_"),
-                             [&](auto stem) { return name.starts_with(stem); });
-}
-
-std::string container_setting_for(Library library) {
-  const std::string usual = "NVIDIA_DRIVER_CAPABILITIES=compute,utility";
-  return contains(usual, library->capability) ? usual
-                                              : usual + ',' + std::string(library->capability);
-}
-
-Version newest_cuda_for(const Version& driver, Os os) {
-  for (const auto& series : known_series()) {
-    if (!driver.older_than(driver_floor(series, os))) return compatibility_family(series);
-  }
-  return {};
 }
 
 }  // namespace gpushim::doctor

@@ -58,7 +58,7 @@ struct Subject {
   std::optional<MissingBuild> missing_build;
 
   /// For an add-on: the framework that is imported ahead of it.
-  std::shared_ptr<const Subject> host;
+  std::shared_ptr<const Subject> extends;
   /// For a framework: the files whose symbols its add-ons import, and its C++ namespaces.
   std::vector<std::string> exporters;
   std::string_view namespaces;
@@ -74,6 +74,11 @@ struct Subject {
   std::vector<Subject> other_builds;
 
   [[nodiscard]] bool is_cpu_only() const { return !why_cpu_only.empty(); }
+  /// The oldest version of a library that it accepts; empty where it sets none.
+  [[nodiscard]] loader::Version floor_of(loader::Library library) const {
+    const auto floor = floors.find(library);
+    return floor == floors.end() ? loader::Version{} : floor->second;
+  }
   /// What stays the same when another release of it is installed.
   [[nodiscard]] const std::string& key() const {
     if (!framework.empty()) return framework;

@@ -31,7 +31,7 @@ struct Target {
   std::vector<std::string> other_places = {};
 
   std::optional<ParentPython> parent = {};
-  bool is_whole_machine = false;        ///< No program was named. `settle` sets this.
+  bool is_whole_machine = false;        ///< No program was named. `choose_python` sets this.
   loader::Settings host_settings = {};  ///< Those of a program that embeds gpushim.
   std::optional<Observation> observed = {};
 

@@ -18,9 +18,9 @@ constexpr int most_trials = 24, most_rounds = 6;
 
 /// A machine, and what is wrong with it. Nothing is probed: the driver has said all that it can.
 struct State {
-  State(Target changed, Readings& readings)
+  State(Target changed, SharedResults& results)
       : target(std::move(changed)),
-        examination(target.machine, target.host_settings, nullptr, readings),
+        examination(target.machine, target.host_settings, nullptr, results),
         found(find_causes(target, examination).found) {}
 
   [[nodiscard]] const Ranked* counterpart_of(const Ranked& cause) const {
@@ -37,8 +37,8 @@ struct State {
 
 class Trials {
  public:
-  Trials(const Target& target, Readings& readings)
-      : readings_(&readings), first_(std::make_shared<State>(target, readings)), now_(first_) {}
+  Trials(const Target& target, SharedResults& results)
+      : results_(&results), first_(std::make_shared<State>(target, results)), now_(first_) {}
 
   void mend(Ranked& cause) {
     auto& finding = cause.finding;
@@ -85,7 +85,7 @@ class Trials {
           release_of(target.release->framework, target.version).value_or(*target.release);
       target.release->cuda = plan.build->cuda;
     }
-    return std::make_shared<State>(std::move(target), *readings_);
+    return std::make_shared<State>(std::move(target), *results_);
   }
 
   /// Adds to `plan` what the same subject still lacks after it, until nothing does. Gives the
@@ -154,18 +154,18 @@ class Trials {
     return words;
   }
 
-  Readings* readings_;
+  SharedResults* results_;
   std::shared_ptr<State> first_, now_;
   int trials_ = 0;
 };
 
 }  // namespace
 
-void try_fixes(const Target& target, std::vector<Ranked>& found, Readings& readings) {
+void try_fixes(const Target& target, std::vector<Ranked>& found, SharedResults& results) {
   std::optional<Trials> trials;
   for (auto& cause : found) {
     if (cause.finding.plans.empty() || cause.finding.severity == Severity::note) continue;
-    if (!trials) trials.emplace(target, readings);
+    if (!trials) trials.emplace(target, results);
     trials->mend(cause);
   }
   for (auto& cause : found) cause.finding.plans.clear();

@@ -6,6 +6,7 @@
 #include "loader/machine/path.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 
 namespace gpushim::doctor {
 namespace {
@@ -143,8 +144,7 @@ std::string_view doubt_about(const Finding& finding, const Run& run) {
 }  // namespace
 
 void Run::see(const Event& event) {
-  const auto file =
-      path::absolute(Os::gnu_linux, event.file, event.directory.empty() ? "/" : event.directory);
+  const auto file = event.absolute(event.file);
   if (event.kind == Event::Kind::started) {
     started.push_back(file);
     program_of_process[event.process] = file;

@@ -13,7 +13,7 @@ struct Run {
 
   std::string program;  ///< The command's own file.
   int status = 0;
-  Reading output;
+  OutputFindings output;
   std::vector<LoadAttempt> attempts;
   std::vector<std::string> started;  ///< Empty where its loads could not be watched.
   std::map<int, std::string> program_of_process;

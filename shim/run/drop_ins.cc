@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loader/formats/contents.hpp"
 #include "loader/inspect/inspector.hpp"
 #include "loader/open/usable_gpu.hpp"
 #include "loader/resolve.hpp"

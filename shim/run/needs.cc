@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loader/inventory/link_map.hpp"
+#include "loader/text/lists.hpp"
 
 namespace gpushim::run {
 
@@ -17,7 +18,7 @@ std::vector<Request> linked_libraries(Machine& machine, const Settings& settings
         parse_file_name(map.at(link.asker).name, machine.os))
       continue;
     const auto request = parse_request(link.name).value;
-    if (request && std::ranges::count(requests, *request) == 0) requests.push_back(*request);
+    if (request) add_once(requests, *request);
     std::ranges::copy(map.bundled_folders(link), std::back_inserter(machine.process.own_folders));
   }
   return requests;

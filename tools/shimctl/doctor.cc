@@ -50,7 +50,7 @@ Gpu parse_gpu(const std::string& typed) {
       Version::parse(starts_with_any_case(written, "sm_") ? trim(written.substr(3), "af") : written)
           .value_or(Version{});
   if (capability.size() == 1 && capability[0] >= 20)
-    capability = {capability[0] / 10, capability[0] % 10};
+    capability = loader::Version::undotted(capability[0]);
   if (capability.size() == 2 && capability[0] < 50 && capability[1] < 10)
     return {"assumed GPU", capability};
   for (const auto* maker : {"", "NVIDIA ", "Tesla "}) {
@@ -69,7 +69,7 @@ class OutputKeeper {
     (start_.size() < kept ? start_ : end_) += piece;
     if (end_.size() > 2 * kept) end_.erase(0, kept);
   }
-  [[nodiscard]] Reading read() const {
+  [[nodiscard]] OutputFindings read() const {
     const auto whole = start_ + end_;
     std::string_view rest(whole);
     return read_output([&](std::span<char> buffer) {

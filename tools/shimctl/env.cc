@@ -3,7 +3,7 @@
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
 #include "loader/text/unicode.hpp"
-#include "shim/doctor/loading.hpp"
+#include "shim/doctor/loading/search_path.hpp"
 #include "shim/doctor/shell.hpp"
 #include "tools/shimctl/console.hpp"
 #include "tools/shimctl/doctor.hpp"

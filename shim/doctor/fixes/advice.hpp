@@ -73,8 +73,8 @@ unsigned major_to_install(const Model& model);
 /// A build of the subject's framework that this driver and GPU run; nothing where none is known.
 std::optional<Advice> how_to_get_another_build(const Model& model);
 /// That build of an add-on's PyTorch, if there is one, which has this version and CUDA major.
-std::optional<Advice> how_to_fit_the_host(const Model& model, const loader::Version& version,
-                                          const loader::Version& cuda);
+std::optional<Advice> how_to_fit_the_framework(const Model& model, const loader::Version& version,
+                                               const loader::Version& cuda);
 /// The build of an add-on that goes with its framework.
 Advice how_to_fit_the_add_on(const Model& model);
 

@@ -6,6 +6,7 @@
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
 #include "shim/doctor/fixes/advice.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/releases.hpp"
 
 namespace gpushim::doctor {
@@ -236,37 +237,37 @@ std::optional<Advice> how_to_get_another_build(const Model& model) {
   return Advice(model, std::move(*plan), {Action::install, subject.framework});
 }
 
-std::optional<Advice> how_to_fit_the_host(const Model& model, const Version& version,
-                                          const Version& cuda) {
-  const auto& host = *model.subject.host;
+std::optional<Advice> how_to_fit_the_framework(const Model& model, const Version& version,
+                                               const Version& cuda) {
+  const auto& base = *model.subject.extends;
   const Version release{version[0], version[1], version[2]};
-  const auto build = host.framework == "torch" ? torch_build_for(model, release, cuda) : Version{};
+  const auto build = base.framework == "torch" ? torch_build_for(model, release, cuda) : Version{};
   if (build.empty() || (!cuda.empty() && build[0] != cuda[0])) return std::nullopt;
-  return Advice(model, install_torch(model, host, {release, build}));
+  return Advice(model, install_torch(model, base, {release, build}));
 }
 
 Advice how_to_fit_the_add_on(const Model& model) {
   const auto& subject = model.subject;
-  const auto& host = *subject.host;
+  const auto& base = *subject.extends;
   const auto* old = subject.distribution;
   const auto words = text("install a build of {} for {} and CUDA {}",
-                          old != nullptr ? old->name : "it", host.title, host.cuda.str());
+                          old != nullptr ? old->name : "it", base.title, base.cuda.str());
   Plan plan;
   if (old != nullptr && subject.facts->release_for != nullptr) {
-    PackageStep step{Verb::install, old->name, subject.facts->release_for(host.version)};
-    const auto usual = release_of(host.framework, host.version);
+    PackageStep step{Verb::install, old->name, subject.facts->release_for(base.version)};
+    const auto usual = release_of(base.framework, base.version);
     if (is_condas(*old)) {
       step.manager = Manager::conda;
-    } else if (!usual || usual->cuda != host.cuda || model.examination.survey.os == Os::windows) {
-      step.index = torch_index(host.cuda);
-      if (step.specifier.starts_with("==")) step.specifier += '+' + tag_of(host.cuda);
+    } else if (!usual || usual->cuda != base.cuda || model.examination.survey.os == Os::windows) {
+      step.index = torch_index(base.cuda);
+      if (step.specifier.starts_with("==")) step.specifier += '+' + tag_of(base.cuda);
     }
     if (admits(step.specifier, old->version)) add_uninstall(plan, *old);
     add_install(plan, model, std::move(step));
   } else if (old != nullptr && subject.facts->is_built_on_install) {
     add_uninstall(plan, *old);
     plan.packages = {{Verb::rebuild, old->name, "==" + std::string(until(old->version, "+"))}};
-    plan.after = text(", which needs nvcc {}; or {}", host.cuda[0], words);
+    plan.after = text(", which needs nvcc {}; or {}", base.cuda[0], words);
   } else {
     return words;
   }

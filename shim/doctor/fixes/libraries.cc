@@ -6,7 +6,7 @@
 #include "loader/text/strings.hpp"
 #include "shim/doctor/assumed.hpp"
 #include "shim/doctor/fixes/advice.hpp"
-#include "shim/doctor/releases.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 
 namespace gpushim::doctor {
 namespace {
@@ -242,10 +242,9 @@ Advice how_to_install(const Model& model, Library library, const Version& abi,
 }
 
 Advice how_to_downgrade(const Model& model, const Copy& copy, const Version& limit) {
-  const auto& floors = model.subject.floors;
-  const auto floor = floors.find(copy.library());
-  return how_to_get(model, {copy.library(), copy.abi,
-                            floor == floors.end() ? copy.abi.first(1) : floor->second, limit});
+  const auto floor = model.subject.floor_of(copy.library());
+  return how_to_get(model,
+                    {copy.library(), copy.abi, floor.empty() ? copy.abi.first(1) : floor, limit});
 }
 
 void add_wheel(Plan& plan, const Model& model, const std::string& name,

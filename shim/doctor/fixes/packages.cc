@@ -89,8 +89,9 @@ std::string broken_pin(const Plan& plan, const Examination& examination) {
     };
     const auto above = examination.pins_on(by.name);
     return is_replaced(by) ||
-           (by.name == "cuda-toolkit" &&
-            std::ranges::all_of(above, [&](const Pin& pin) { return is_replaced(*pin.by); }));
+           (by.name == "cuda-toolkit" && std::ranges::all_of(above, [&](const VersionPin& pin) {
+              return is_replaced(*pin.by);
+            }));
   };
   for (const auto& step : plan.packages) {
     const auto name = name_of(step);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "loader/text/format.hpp"
+#include "loader/text/lists.hpp"
 #include "loader/text/strings.hpp"
 #include "shim/doctor/fixes/advice.hpp"
 #include "shim/doctor/fixes/wording.hpp"
@@ -20,15 +21,13 @@ std::vector<std::string> with_sibling_wheels(const Model& model, const std::stri
     return {folder};
   const auto siblings = files.glob(nvidia, text("*/{}", files.name(folder)));
   std::vector<std::string> folders;
-  const auto add = [&](const std::string& one) {
-    if (std::ranges::count(folders, one) == 0) folders.push_back(one);
-  };
+
   for (const auto& use : model.uses) {
     const auto file =
         model.examination.inventory.system_loader.in_folders(use.link->name, siblings);
-    if (use.copy == nullptr && !file.empty()) add(files.parent(file));
+    if (use.copy == nullptr && !file.empty()) add_once(folders, files.parent(file));
   }
-  add(folder);
+  add_once(folders, folder);
   return folders;
 }
 

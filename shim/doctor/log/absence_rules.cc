@@ -9,6 +9,7 @@
 #include "shim/doctor/log/failures.hpp"
 #include "shim/doctor/log/packages.hpp"
 #include "shim/doctor/log/rules.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/releases.hpp"
 
 namespace gpushim::doctor::logs {
@@ -56,7 +57,7 @@ std::string complaint(const Absence& a) {
 }
 
 std::string how_to_install(const Absence& a) {
-  const auto variable = path_variable(a.os);
+  const auto variable = library_path_variable(a.os);
   if (a.evidence.is_on(Platform::jetson))
     return text(
         "install {} from JetPack, or use a build of the program for the JetPack that is there",
@@ -71,12 +72,12 @@ std::string how_to_install(const Absence& a) {
               series.empty() ? "the program's CUDA" : name_cuda(series), variable);
 }
 
-bool is_right(const Holder& holder, const Absence& a) {
-  return a.file.is_from_toolkit() ? release_has(holder.cuda, a.missing)
-                                  : holder.abi.agrees_with(a.file.abi);
+bool is_right(const Provider& provider, const Absence& a) {
+  return a.file.is_from_toolkit() ? release_has(provider.cuda, a.missing)
+                                  : provider.abi.agrees_with(a.file.abi);
 }
 
-Verdict comes_with_driver(const Absence& a) {
+std::optional<Finding> comes_with_driver(const Absence& a) {
   if (a.library->ships != Ships::with_driver) return {};
   const auto fix = text("start the container with {}, or install the driver's package that has it",
                         container_setting_for(a.library));
@@ -93,7 +94,7 @@ Verdict comes_with_driver(const Absence& a) {
                   a.os == Os::windows ? "install or update NVIDIA's driver" : fix);
 }
 
-Verdict done_without(const Absence& a) {
+std::optional<Finding> done_without(const Absence& a) {
   if (!is_dispensable(a.load)) return {};
   return fault_of(a.load, not_installed,
                   text("{} was not found, and the program only warns of it; just the features that "
@@ -103,7 +104,7 @@ Verdict done_without(const Absence& a) {
 }
 
 /// An add-on is loaded after PyTorch, and would have got PyTorch's copy of the right release.
-Verdict add_on_for_other_cuda(const Absence& a) {
+std::optional<Finding> add_on_for_other_cuda(const Absence& a) {
   const auto& asker = a.load.asker;
   if (!is_torch_add_on(asker) || !a.file.is_from_toolkit() || a.file.abi.empty()) return {};
   if (has_cpu_torch(a.evidence)) {
@@ -126,7 +127,7 @@ Verdict add_on_for_other_cuda(const Absence& a) {
                   text("{}, since PyTorch is built for CUDA {}", complaint(a), cuda.str()), fix);
 }
 
-Verdict wheel_of_torch(const Absence& a) {
+std::optional<Finding> wheel_of_torch(const Absence& a) {
   if (a.load.asker != "torch" || a.load.report != Report::fatal || a.os == Os::windows ||
       a.evidence.is_on(Platform::jetson) || a.file.is_bare || a.file.is_part() ||
       a.file.abi.empty())
@@ -145,7 +146,7 @@ Verdict wheel_of_torch(const Absence& a) {
            pip_in_words("install --force-reinstall torch", a.evidence))));
 }
 
-Verdict shown_at_path(const Absence& a) {
+std::optional<Finding> shown_at_path(const Absence& a) {
   const auto copy = std::ranges::find_if(a.evidence.copies, [&](const ShownCopy& shown) {
     return shown.file.component == a.file.component && !shown.file.abi.empty() &&
            shown.file.abi == a.file.abi;
@@ -160,10 +161,10 @@ Verdict shown_at_path(const Absence& a) {
   return finding;
 }
 
-Verdict in_listed_package(const Absence& a) {
-  const auto holders = holders_of(a.library, a.evidence);
-  const auto right = std::ranges::find_if(holders, [&](auto& h) { return is_right(h, a); });
-  if (right == holders.end() || a.file.abi.empty()) return {};
+std::optional<Finding> in_listed_package(const Absence& a) {
+  const auto providers = providers_of(a.library, a.evidence);
+  const auto right = std::ranges::find_if(providers, [&](auto& h) { return is_right(h, a); });
+  if (right == providers.end() || a.file.abi.empty()) return {};
   return as_guess(fault_of(
       a.load, not_searched,
       text("{}; {} is installed, so it is probably where this program does not look", complaint(a),
@@ -194,8 +195,8 @@ std::string other_install(const Absence& a) {
       return {};
     if (!toolkits.empty()) return text("the text shows CUDA {}", toolkits.front().str());
   }
-  if (const auto holders = holders_of(a.library, evidence); !holders.empty())
-    return "the text shows " + holders.front().title;
+  if (const auto providers = providers_of(a.library, evidence); !providers.empty())
+    return "the text shows " + providers.front().title;
   if (a.file.is(known("cudnn")) && !evidence.cudnn_found.agrees_with(a.file.abi))
     return "the text shows cuDNN " + evidence.cudnn_found.str();
   for (const auto* load : a.missing) {
@@ -223,10 +224,10 @@ std::string how_to_get_other_version(const Absence& a) {
   return text(
       "upgrade the program to a release for cuDNN 9 (CTranslate2 4.5 or onnxruntime-gpu 1.19, "
       "say); or install cuDNN 8 in a folder of its own, not over PyTorch's, and put that on {}",
-      path_variable(a.os));
+      library_path_variable(a.os));
 }
 
-Verdict only_other_version(const Absence& a) {
+std::optional<Finding> only_other_version(const Absence& a) {
   const auto other = a.file.abi.empty() ? "" : other_install(a);
   if (other.empty()) return {};
   auto finding = fault_of(a.load, wrong_version, text("{}; {}", complaint(a), other),
@@ -235,7 +236,7 @@ Verdict only_other_version(const Absence& a) {
   return finding;
 }
 
-Verdict in_toolkit_of_nvcc(const Absence& a) {
+std::optional<Finding> in_toolkit_of_nvcc(const Absence& a) {
   const auto& nvcc = a.evidence.nvcc;
   const auto is_open = [](const LoggedLoad& l) { return l.opened && l.file.is_from_toolkit(); };
   if (!a.file.is_from_toolkit() || nvcc.empty() || !release_has(nvcc, a.missing) ||
@@ -247,10 +248,10 @@ Verdict in_toolkit_of_nvcc(const Absence& a) {
            complaint(a), nvcc.str()),
       text(
           "put that toolkit's {} folder on {}; if the file is not there, install the whole toolkit",
-          a.os == Os::windows ? "bin" : "lib64", path_variable(a.os))));
+          a.os == Os::windows ? "bin" : "lib64", library_path_variable(a.os))));
 }
 
-Verdict lacks_link(const Absence& a) {
+std::optional<Finding> lacks_link(const Absence& a) {
   if (!a.file.abi.empty() || a.file.is_bare || a.file.os == Os::windows) return {};
   const auto link = file_name(*a.file.component, {}, Os::gnu_linux);
   return as_guess(fault_of(
@@ -261,15 +262,15 @@ Verdict lacks_link(const Absence& a) {
       text(
           "install the development package of {0}, or link {1} to the {1}.N that is there, and put "
           "its folder on {2}; if there is none, install {0}",
-          a.library->title, link, path_variable(a.os))));
+          a.library->title, link, library_path_variable(a.os))));
 }
 
-Verdict lacks_part(const Absence& a) {
+std::optional<Finding> lacks_part(const Absence& a) {
   if (!a.file.is_part() ||
       (a.file.component->role == Role::accessory && a.file.component->suffix == Suffix::abi))
     return {};
   const auto whole = text("install all of {}, and put the folder that holds its files on {}",
-                          what_is_needed(a), path_variable(a.os));
+                          what_is_needed(a), library_path_variable(a.os));
   // Some packages carry only cuDNN's small front library, and take the parts from the machine.
   if (a.file.is(known("cudnn")) && a.file.abi[0] == 8) {
     return as_guess(fault_of(a.load, wrong_version,
@@ -333,12 +334,12 @@ Finding foreign_absence(const LoggedLoad& load, const Evidence& evidence) {
     return fault_of(load, missing_dependency, "NVIDIA's " + absent,
                     text("install the CUDA toolkit that the program was built for, or the package "
                          "of NVIDIA's that has it, and put its folder on {}",
-                         path_variable(load.file.os)));
+                         library_path_variable(load.file.os)));
   if (stem == "libtorch_cuda_cu" || stem == "libtorch_cuda_cpp")
     return fault_of(load, wrong_framework_build, absent + "; only some builds of PyTorch 1 had it",
                     text("install the build of {} for the PyTorch that is there", asker));
   if (const auto packed = Version::leading(after(stem, "cuda"))[0]; packed >= 90 && packed < 1000)
-    return build_for_release_absent(load, {packed / 10, packed % 10}, evidence);
+    return build_for_release_absent(load, Version::undotted(packed), evidence);
   if (contains(stem, "cuda")) {
     const bool is_torchs = stem == "libtorch_cuda" || stem == "libc10_cuda";
     return as_guess(fault_of(load, cpu_only_build,

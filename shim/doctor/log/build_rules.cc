@@ -49,7 +49,7 @@ Finding cpu_torch(const Evidence& evidence) {
                how_to_get_torch_for_cuda(evidence));
 }
 
-Verdict judge_build(const Evidence& evidence) {
+std::optional<Finding> judge_build(const Evidence& evidence) {
   using enum Sign;
   const auto report = [&](Sign sign) { return evidence.seen(sign).report; };
   if (evidence.stands(cpu_only_torch)) return cpu_torch(evidence);
@@ -70,7 +70,7 @@ Verdict judge_build(const Evidence& evidence) {
                    pip_in_words("install --force-reinstall torch", evidence));
 }
 
-Verdict judge_packages(const Evidence& evidence) {
+std::optional<Finding> judge_packages(const Evidence& evidence) {
   if (evidence.when(Sign::gpu_used) != 0 || evidence.when(Sign::gpu_listed) != 0) return {};
   if (has_cpu_torch(evidence)) return cpu_torch(evidence);
   const auto* tensorflow = evidence.package("tensorflow");

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "loader/catalog/releases.hpp"
 #include "loader/text/strings.hpp"
 #include "shim/doctor/log/messages.hpp"
 
@@ -25,14 +26,12 @@ constexpr bool is_in_name(char c) { return is_letter(c) || is_digit(c) || c == '
 Version cuda_in(std::string_view build) {
   for (auto rest = after(build, "cu"); !rest.empty(); rest = after(rest, "cu")) {
     const auto number = Version::leading(rest.starts_with("da") ? rest.substr(2) : rest);
-    if (number.empty()) continue;
-    return number.size() > 1 || number[0] < 50 ? number.first(2)
-                                               : Version{number[0] / 10, number[0] % 10};
+    if (!number.empty()) return release_in_name(number);
   }
   return {};
 }
 
-Package package_of(std::string name, std::string_view version, std::string_view build = {}) {
+ListedPackage package_of(std::string name, std::string_view version, std::string_view build = {}) {
   if (name == "pytorch") name = "torch";
   const auto tags = lower(after(version, "+")) + ' ' + lower(build);
   const auto cuda = cuda_in(tags + ' ' + name);
@@ -40,7 +39,7 @@ Package package_of(std::string name, std::string_view version, std::string_view 
   return {std::move(name), std::string(version.substr(0, longest_version)), cuda, is_cpu};
 }
 
-void add_listed(const Package& package, Evidence& evidence) {
+void add_listed(const ListedPackage& package, Evidence& evidence) {
   // These two of conda's only select a build of PyTorch.
   if (package.name == "cpuonly") return evidence.add_package({"torch", "", {}, true});
   if (package.name == "pytorch-cuda")
@@ -103,7 +102,7 @@ void built_for_other_torch(const Match& match, Evidence& evidence) {
   } else if (own.cuda != needed.cuda) {
     evidence.see(Sign::cuda_builds_differ);
   }
-  std::erase_if(evidence.packages, [](const Package& p) { return p.name == "torch"; });
+  std::erase_if(evidence.packages, [](const ListedPackage& p) { return p.name == "torch"; });
   evidence.add_package(std::move(own));
 }
 

@@ -24,9 +24,9 @@ const std::vector<Spelling>& spellings() {
     std::vector<Spelling> list;
     for (const auto& code : error_codes()) {
       for (const auto name : {code.name, code.other_name}) {
-        if (!name.empty()) list.push_back({normalised(name), &code, false});
+        if (!name.empty()) list.push_back({without_gaps(name), &code, false});
       }
-      auto text = normalised(loader::trim(code.text, "."));
+      auto text = without_gaps(loader::trim(code.text, "."));
       const bool is_common =
           text.size() <= longest_common_text &&
           std::ranges::none_of(loader::words("cuda gpu ptx device system"),

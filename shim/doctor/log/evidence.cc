@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "loader/text/lists.hpp"
 #include "shim/doctor/known.hpp"
 
 namespace gpushim::doctor::logs {
@@ -12,11 +13,6 @@ constexpr std::size_t most_files = 64, most_packages = 64, most_others = 8;
 constexpr std::size_t longest_quotation = 240;
 /// A traceback's last frame is no further than this from its message.
 constexpr std::uint64_t most_lines_after_frame = 16;
-
-template <typename T>
-void add_once(std::vector<T>& all, const T& value) {
-  if (all.size() < most_others && std::ranges::count(all, value) == 0) all.push_back(value);
-}
 
 }  // namespace
 
@@ -107,16 +103,16 @@ void Evidence::add_named_file(const File& file) {
 }
 
 void Evidence::add_toolkit(const loader::Version& release) {
-  if (release.size() > 1 && release[0] >= 7 && release[0] < 50)
-    add_once(toolkits, release.first(2));
+  if (release.size() > 1 && release[0] >= 7 && release[0] < 50 && toolkits.size() < most_others)
+    loader::add_once(toolkits, release.first(2));
 }
 
 void Evidence::add_gpu(const std::string& name) {
-  if (!name.empty()) add_once(gpus, name);
+  if (!name.empty() && gpus.size() < most_others) loader::add_once(gpus, name);
 }
 
-void Evidence::add_package(Package package) {
-  const auto known = std::ranges::find(packages, package.name, &Package::name);
+void Evidence::add_package(ListedPackage package) {
+  const auto known = std::ranges::find(packages, package.name, &ListedPackage::name);
   if (known == packages.end()) {
     if (packages.size() < most_packages) packages.push_back(std::move(package));
     return;
@@ -138,8 +134,8 @@ void Evidence::add_import(const std::string& name) {
   imports.push_back(name);
 }
 
-const Package* Evidence::package(std::string_view name) const {
-  const auto found = std::ranges::find(packages, name, &Package::name);
+const ListedPackage* Evidence::package(std::string_view name) const {
+  const auto found = std::ranges::find(packages, name, &ListedPackage::name);
   return found == packages.end() ? nullptr : &*found;
 }
 

@@ -121,7 +121,7 @@ struct ShownCopy {
 };
 
 /// An installed Python or conda package.
-struct Package {
+struct ListedPackage {
   std::string name;           ///< In lower case, with hyphens. PyTorch is always "torch".
   std::string version;        ///< As written: "2.5.1+cu124". Empty if only its build is shown.
   loader::Version cuda = {};  ///< The release that it was built for, where the text says.
@@ -145,7 +145,7 @@ struct Evidence {
   loader::Version cudnn_found, cudnn_needed;
   const ErrorCode* code = nullptr;  ///< For Sign::error_code.
   std::string requirements;         ///< Of onnxruntime's provider.
-  std::vector<Package> packages;
+  std::vector<ListedPackage> packages;
   std::vector<std::string> imports;  ///< Top-level names in site-packages, the last seen last.
   std::string environment;           ///< The prefix of the Python environment that has them.
   std::set<Platform> platforms;
@@ -174,11 +174,11 @@ struct Evidence {
   void add_toolkit(const loader::Version& release);
   void add_gpu(const std::string& name);
   /// Adds to what was known of that package.
-  void add_package(Package package);
+  void add_package(ListedPackage package);
   void add_import(const std::string& name);
 
   [[nodiscard]] const LoggedLoad* load_of(const File& file) const;
-  [[nodiscard]] const Package* package(std::string_view name) const;
+  [[nodiscard]] const ListedPackage* package(std::string_view name) const;
   [[nodiscard]] bool is_on(Platform platform) const { return platforms.contains(platform); }
 
  private:

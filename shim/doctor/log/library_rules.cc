@@ -6,6 +6,7 @@
 #include "shim/doctor/log/failures.hpp"
 #include "shim/doctor/log/packages.hpp"
 #include "shim/doctor/log/rules.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/releases.hpp"
 
 namespace gpushim::doctor::logs {
@@ -21,13 +22,13 @@ std::string how_to_supply(const LoggedLoad& load, const Evidence& evidence) {
            "there";
   if (contains(file.name, "onnxruntime_providers"))
     return text("install {}{}, and put their folders on {}", onnxruntime_needs(evidence),
-                contains(file.name, "tensorrt") ? ", with TensorRT" : "", path_variable(file.os));
+                contains(file.name, "tensorrt") ? ", with TensorRT" : "",
+                library_path_variable(file.os));
   if (file.os != Os::windows || load.is_own)
     return "install the libraries that it needs where the program looks";
   if (file.name == "fbgemm.dll")
     return "upgrade PyTorch, as 2.4.0 needs a libomp140.x86_64.dll that it does not bring, and "
-           "install "
-           "Microsoft's Visual C++ Redistributable (x64)";
+           "install Microsoft's Visual C++ Redistributable (x64)";
   return "install Microsoft's Visual C++ Redistributable (x64); if it uses CUDA, install the "
          "driver "
          "and the CUDA that it was built for, and put that bin folder on PATH";
@@ -67,7 +68,7 @@ std::string remedy(const LoggedLoad& load, const Evidence& evidence) {
                    "or container"
                  : "install the build for that program's system and architecture";
     case Reason::link_stub:
-      return text("take the toolkit's stubs folder out of {}", path_variable(load.file.os));
+      return text("take the toolkit's stubs folder out of {}", library_path_variable(load.file.os));
     case Reason::mixed_install:
       if (load.file.os == Os::windows)
         return "leave one copy of CUDA and cuDNN in the process: take others off PATH, and give "
@@ -76,7 +77,7 @@ std::string remedy(const LoggedLoad& load, const Evidence& evidence) {
         return "reinstall the NCCL package that the framework requires, and take other copies of "
                "NCCL out of LD_LIBRARY_PATH";
       return text("take other toolkits out of {}, so that all libraries come from one install{}",
-                  path_variable(load.file.os),
+                  library_path_variable(load.file.os),
                   says("nvjitlink") ? ", and upgrade nvJitLink to the release of the others" : "");
     case Reason::missing_dependency:
       if (load.culprit.name == "libcuda.so")
@@ -87,11 +88,10 @@ std::string remedy(const LoggedLoad& load, const Evidence& evidence) {
     case Reason::not_searched:
       if (const auto* copy = copy_of(load.file, evidence))
         return text("put {} on {}, or start the program with `shimctl run --`", copy->folder,
-                    path_variable(load.file.os));
+                    library_path_variable(load.file.os));
       return "add that source to GPUSHIM_POLICY, or the folder to GPUSHIM_PATH";
-    case Reason::driver_too_old: return "update the driver, or install a build for an older CUDA";
-    case Reason::driver_mismatch:
-      return "reboot; if that does not help, remove all but one driver install";
+    case Reason::driver_too_old: return update_driver;
+    case Reason::driver_mismatch: return reboot_after_update;
     case Reason::wrong_cuda_build: return "install its build for the program's CUDA release";
     default: return "install the version that is needed; other versions can stay";
   }

@@ -20,7 +20,7 @@ bool is_fatal(const Finding& finding) {
   return is_error(finding) && finding.effect == Effect::fails;
 }
 
-void add(std::vector<Finding>& findings, Verdict finding) {
+void add(std::vector<Finding>& findings, std::optional<Finding> finding) {
   const auto says_the_same = [&](const Finding& other) {
     return other.reason == finding->reason && other.severity <= finding->severity;
   };
@@ -29,7 +29,7 @@ void add(std::vector<Finding>& findings, Verdict finding) {
 }
 
 /// A program that warns of a cause, and then goes without the GPU, has probably said why.
-void add_symptom(std::vector<Finding>& findings, Verdict symptom) {
+void add_symptom(std::vector<Finding>& findings, std::optional<Finding> symptom) {
   const auto cause = std::ranges::find(findings, Severity::warning, &Finding::severity);
   if (!symptom || is_fatal(*symptom) || cause == findings.end())
     return add(findings, std::move(symptom));
@@ -80,11 +80,11 @@ std::string what_is_unknown(const Evidence& evidence, const std::vector<Finding>
 
 }  // namespace
 
-Reading read_output(const ReadMore& read_more) {
+OutputFindings read_output(const ReadMore& read_more) {
   const auto evidence = extract(read_more);
 
-  Reading reading{.diagnosis = {}, .failed_files = {}, .packages = evidence.imports};
-  auto& diagnosis = reading.diagnosis;
+  OutputFindings found{.diagnosis = {}, .failed_files = {}, .packages = evidence.imports};
+  auto& diagnosis = found.diagnosis;
   diagnosis.findings = judge(evidence);
   diagnosis.facts = list_facts(evidence);
   diagnosis.saw_usable_gpu = evidence.when(Sign::gpu_used) > evidence.when(Sign::failure) &&
@@ -99,9 +99,9 @@ Reading read_output(const ReadMore& read_more) {
                                              reason == loader::Reason::wrong_version ||
                                              reason == loader::Reason::no_driver));
     if (is_absent && load->file.component != nullptr && loader::contains(load->file.name, "."))
-      reading.failed_files.push_back({load->file.name, load->report != Report::warning});
+      found.failed_files.push_back({load->file.name, load->report != Report::warning});
   }
-  return reading;
+  return found;
 }
 
 Diagnosis diagnose_log(const ReadMore& read_more) {

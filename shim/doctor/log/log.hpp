@@ -19,7 +19,7 @@ struct FailedFile {
   bool is_fatal;     ///< The program reported it as an error, and not as a warning.
 };
 
-struct Reading {
+struct OutputFindings {
   Diagnosis diagnosis;
   std::vector<FailedFile> failed_files;
   /// The top-level import names in the site-packages paths of tracebacks, the last seen last.
@@ -29,7 +29,7 @@ struct Reading {
 // Both take linear time and bounded memory, and look at nothing on this machine.
 
 /// For the output of a command whose machine the caller can examine.
-Reading read_output(const ReadMore& read_more);
+OutputFindings read_output(const ReadMore& read_more);
 /// For text from anywhere. Each fix ends with what to run next on the machine that it came from.
 Diagnosis diagnose_log(const ReadMore& read_more);
 

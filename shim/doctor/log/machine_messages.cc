@@ -171,9 +171,9 @@ void torch_gpu_too_old(const Match& match, Evidence& evidence) {
 void torch_lacks_kernels(const Match& match, Evidence& evidence) {
   const auto packed = match.before.last(30).after_last("sm_").number()[0];
   if (packed == 0) return;
-  evidence.capability = evidence.refused_capability = {packed / 10, packed % 10};
+  evidence.capability = evidence.refused_capability = Version::undotted(packed);
   const auto least = match.after.first(80).after("capabilitiessm_").number()[0];
-  if (least > packed) evidence.least_capability = {least / 10, least % 10};
+  if (least > packed) evidence.least_capability = Version::undotted(least);
   evidence.see(gpu_not_in_build);
 }
 

@@ -5,6 +5,7 @@
 #include "shim/doctor/log/failures.hpp"
 #include "shim/doctor/log/packages.hpp"
 #include "shim/doctor/log/rules.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/releases.hpp"
 
 namespace gpushim::doctor::logs {
@@ -36,14 +37,14 @@ const LoggedLoad* failed_driver(const Evidence& evidence) {
   return nullptr;
 }
 
-Verdict stub(const Evidence& evidence) {
+std::optional<Finding> stub(const Evidence& evidence) {
   if (!evidence.stands(Sign::stub_library)) return {};
   const auto& code = *driver_error(34);
   return fault(code.reason, report_of(Sign::stub_library, evidence), std::string(code.cause),
                std::string(code.fix));
 }
 
-Verdict mismatch(const Evidence& evidence) {
+std::optional<Finding> mismatch(const Evidence& evidence) {
   if (evidence.stands(Sign::no_forward_compatibility)) {
     return fault(Reason::driver_mismatch, report_of(Sign::no_forward_compatibility, evidence),
                  text("the libcuda in use is newer than the kernel module ({}), and this GPU "
@@ -59,7 +60,7 @@ Verdict mismatch(const Evidence& evidence) {
                std::string(driver_error(803)->fix));
 }
 
-Verdict no_compute(const Evidence& evidence) {
+std::optional<Finding> no_compute(const Evidence& evidence) {
   if (!evidence.stands(Sign::no_compute_in_container)) return {};
   return fault(Reason::no_driver, report_of(Sign::no_compute_in_container, evidence),
                "nvidia-smi works but shows no CUDA version, so libcuda.so.1 is absent: a "
@@ -77,7 +78,7 @@ std::string how_to_get_driver(const Evidence& evidence) {
          "NVIDIA GPU, only the CPU can be used";
 }
 
-Verdict unloadable(const Evidence& evidence) {
+std::optional<Finding> unloadable(const Evidence& evidence) {
   const auto* load = failed_driver(evidence);
   if (load == nullptr) return {};
   // A program that tries each copy of the driver passes over the 32-bit one.
@@ -113,7 +114,7 @@ Verdict unloadable(const Evidence& evidence) {
                how_to_get_driver(evidence));
 }
 
-Verdict absent(const Evidence& evidence) {
+std::optional<Finding> absent(const Evidence& evidence) {
   if (evidence.stands(Sign::no_kernel_module)) {
     const auto& code = *nvml_error(9);
     const bool is_elsewhere = evidence.is_on(Platform::slurm) || evidence.is_on(Platform::wsl);
@@ -131,7 +132,7 @@ Verdict absent(const Evidence& evidence) {
       how_to_get_driver(evidence) + "; if the driver is there, put its folder on the library path");
 }
 
-Verdict too_old(const Evidence& evidence) {
+std::optional<Finding> too_old(const Evidence& evidence) {
   const auto series = series_in_use(evidence);
   const auto floor = series.empty() ? Version{} : driver_floor(series.back(), evidence.os);
   const bool is_below = evidence.driver.older_than(floor);
@@ -164,7 +165,7 @@ Verdict too_old(const Evidence& evidence) {
                                  : ""));
 }
 
-Verdict hidden(const Evidence& evidence) {
+std::optional<Finding> hidden(const Evidence& evidence) {
   const bool sees_none =
       evidence.stands(Sign::no_device) || evidence.stands(Sign::no_known_devices);
   if (!evidence.stands(Sign::devices_hidden) || (!sees_none && evidence.when(Sign::gpu_used) != 0))
@@ -180,7 +181,7 @@ Verdict hidden(const Evidence& evidence) {
 
 }  // namespace
 
-Verdict judge_driver(const Evidence& evidence) {
+std::optional<Finding> judge_driver(const Evidence& evidence) {
   // Each of these also brings on the messages of those after it.
   for (const auto rule : {stub, mismatch, no_compute, unloadable, absent, too_old}) {
     if (auto finding = rule(evidence)) return finding;
@@ -196,7 +197,7 @@ std::string how_to_get_gpu(const Evidence& evidence) {
                                          : std::string(driver_error(100)->fix);
 }
 
-Verdict judge_presence_of_device(const Evidence& evidence) {
+std::optional<Finding> judge_presence_of_device(const Evidence& evidence) {
   if (auto finding = hidden(evidence)) return finding;
   if (evidence.stands(Sign::gpu_lost)) {
     return fault(Reason::no_gpu, report_of(Sign::gpu_lost, evidence),
@@ -229,7 +230,7 @@ Verdict judge_presence_of_device(const Evidence& evidence) {
   return fault(Reason::no_gpu, report, "the driver reports no GPU", how_to_get_gpu(evidence));
 }
 
-Verdict judge_capability(const Evidence& evidence) {
+std::optional<Finding> judge_capability(const Evidence& evidence) {
   if (evidence.when(Sign::gpu_too_old) == 0 && evidence.when(Sign::gpu_not_in_build) == 0)
     return {};
   const bool stands = evidence.stands(Sign::gpu_too_old) || evidence.stands(Sign::gpu_not_in_build);

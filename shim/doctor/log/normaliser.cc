@@ -123,7 +123,7 @@ void Normaliser::keep(char folded, char written) {
   letters_.back() = {' ', Gap::line};
 }
 
-std::string normalised(std::string_view words) {
+std::string without_gaps(std::string_view words) {
   Normaliser normaliser;
   normaliser.feed(words);
   return std::string(normaliser.window().text);

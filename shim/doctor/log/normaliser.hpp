@@ -38,6 +38,6 @@ class Normaliser {
 };
 
 /// `words` as the text of an `Excerpt` has them.
-std::string normalised(std::string_view words);
+std::string without_gaps(std::string_view words);
 
 }  // namespace gpushim::doctor::logs

@@ -6,7 +6,9 @@
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
 #include "shim/doctor/known.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/releases.hpp"
+#include "shim/doctor/shell.hpp"
 
 namespace gpushim::doctor::logs {
 namespace {
@@ -33,7 +35,7 @@ std::uint32_t newest_major(const Evidence& evidence) {
 /// The CUDA major of NVIDIA's wheels in the environment; 0 for none.
 std::uint32_t major_of_wheels(const Evidence& evidence) {
   if (const auto cuda = torch_cuda(evidence); !cuda.empty()) return cuda[0];
-  const auto runtimes = holders_of(Library::cudart, evidence);
+  const auto runtimes = providers_of(Library::cudart, evidence);
   return runtimes.empty() ? 0 : runtimes.front().cuda[0];
 }
 
@@ -69,27 +71,27 @@ bool is_torch_add_on(std::string_view name) {
          });
 }
 
-std::vector<Holder> holders_of(Library library, const Evidence& evidence) {
+std::vector<Provider> providers_of(Library library, const Evidence& evidence) {
   const bool is_in_toolkit = library->ships == Ships::with_toolkit;
-  std::vector<Holder> holders;
+  std::vector<Provider> providers;
   for (const auto& package : evidence.packages) {
     const auto title = std::string(trim(package.name + ' ' + package.version));
     const auto number = package.number();
     if (package.name == "cudatoolkit") {
-      if (is_in_toolkit) holders.push_back({title, number.first(2), {}});
+      if (is_in_toolkit) providers.push_back({title, number.first(2), {}});
     } else if (is_wheel_of(library, replace_all(package.name, "-", "_")) ||
                package.name == library->name) {
       // The toolkit's own wheels dropped the ending that names the major in CUDA 13.
       const bool is_recent = package.cuda.empty() && package.name.starts_with("nvidia");
       const auto cuda = is_recent ? Version{13} : package.cuda.first(1);
-      if (!is_in_toolkit || !cuda.empty()) holders.push_back({title, cuda, number.first(1)});
+      if (!is_in_toolkit || !cuda.empty()) providers.push_back({title, cuda, number.first(1)});
     }
   }
   // PyTorch brings the libraries that most programs need, and from 2.4 that is cuDNN 9.
   const auto* torch = evidence.package("torch");
-  if (!holders.empty() || torch == nullptr || torch->cuda.empty() ||
+  if (!providers.empty() || torch == nullptr || torch->cuda.empty() ||
       (!is_in_toolkit && (library != known("cudnn") || torch->number() < Version{1, 7})))
-    return holders;
+    return providers;
   return {{text("PyTorch{}{} for CUDA {}", torch->version.empty() ? "" : " ", torch->number().str(),
                 torch->cuda.str()),
            torch->cuda.first(torch->cuda[0] > 10 ? 1 : 2),
@@ -145,19 +147,18 @@ std::string how_to_get_torch_for_cuda(const Evidence& evidence) {
            "Jetson with "
            "NVIDIA's";
   // No release is named, since each index has only some: cu126 ends before 2.15.
-  const auto* index = major >= 13                    ? "cu130"
-                      : major == 11                  ? "cu118"
-                      : evidence.capability[0] >= 10 ? "cu128"
-                                                     : "cu126";
+  const Version cuda = major >= 13                    ? Version{13, 0}
+                       : major == 11                  ? Version{11, 8}
+                       : evidence.capability[0] >= 10 ? Version{12, 8}
+                                                      : Version{12, 6};
   std::string packages = "torch";
   for (const auto* companion : {"torchvision", "torchaudio"}) {
     if (uses(evidence, companion)) packages += text(" {}", companion);
   }
   return "replace it with the newest build for that driver: " +
-         pip_in_words(text("install --force-reinstall {} --index-url "
-                           "https://download.pytorch.org/whl/{}",
-                           packages, index),
-                      evidence);
+         pip_in_words(
+             text("install --force-reinstall {} --index-url {}", packages, torch_index(cuda)),
+             evidence);
 }
 
 std::string how_to_match_framework(std::string_view name, const Evidence& evidence) {
@@ -184,7 +185,7 @@ std::string onnxruntime_needs(const Evidence& evidence) {
 
 std::vector<std::string> search_commands(const std::string& folder) {
   if (!is_plain_path(folder)) return {};
-  return {text("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}", folder)};
+  return {line_to_search_first({&folder, 1}, Os::gnu_linux, Shell::sh)};
 }
 
 }  // namespace gpushim::doctor::logs

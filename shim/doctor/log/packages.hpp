@@ -17,12 +17,12 @@ bool uses(const Evidence& evidence, std::string_view package);
 bool is_torch_add_on(std::string_view name);
 
 /// A listed package that holds a library, and which of its builds that is.
-struct Holder {
+struct Provider {
   std::string title;     ///< "nvidia-cudnn-cu12 9.1.0.70"
   loader::Version cuda;  ///< For a library of the toolkit.
   loader::Version abi;   ///< For any other.
 };
-std::vector<Holder> holders_of(loader::Library library, const Evidence& evidence);
+std::vector<Provider> providers_of(loader::Library library, const Evidence& evidence);
 
 /// "`uv pip install x`" for "install x": in backticks, with the installer that the text shows.
 std::string pip_in_words(std::string_view arguments, const Evidence& evidence);

@@ -41,6 +41,4 @@ Finding as_guess(Finding finding) {
   return finding;
 }
 
-std::string_view path_variable(Os os) { return os == Os::windows ? "PATH" : "LD_LIBRARY_PATH"; }
-
 }  // namespace gpushim::doctor::logs

@@ -4,25 +4,25 @@
 #include <optional>
 #include <vector>
 
+#include "loader/machine/machine.hpp"
 #include "shim/doctor/finding.hpp"
 #include "shim/doctor/log/evidence.hpp"
 
 namespace gpushim::doctor::logs {
 
-using Verdict = std::optional<Finding>;
 using Loads = std::vector<const LoggedLoad*>;
 
-Verdict judge_build(const Evidence& evidence);
-Verdict judge_driver(const Evidence& evidence);
-Verdict judge_presence_of_device(const Evidence& evidence);
-Verdict judge_capability(const Evidence& evidence);
+std::optional<Finding> judge_build(const Evidence& evidence);
+std::optional<Finding> judge_driver(const Evidence& evidence);
+std::optional<Finding> judge_presence_of_device(const Evidence& evidence);
+std::optional<Finding> judge_capability(const Evidence& evidence);
 std::vector<Finding> judge_libraries(const Evidence& evidence);
 /// For messages that suggest a cause. The gravest counts.
-Verdict judge_suggestions(const Evidence& evidence);
+std::optional<Finding> judge_suggestions(const Evidence& evidence);
 /// For packages that are wrong in themselves, where no message names a cause.
-Verdict judge_packages(const Evidence& evidence);
+std::optional<Finding> judge_packages(const Evidence& evidence);
 /// For messages that name no cause, and so count only when nothing else does.
-Verdict judge_symptoms(const Evidence& evidence);
+std::optional<Finding> judge_symptoms(const Evidence& evidence);
 
 /// A failure that the log explains, in the log's own words.
 Finding describe_failure(const LoggedLoad& load, const Evidence& evidence);
@@ -43,6 +43,5 @@ Finding as_guess(Finding finding);
 
 /// What to do where the driver shows a program no GPU.
 std::string how_to_get_gpu(const Evidence& evidence);
-std::string_view path_variable(loader::Os os);
 
 }  // namespace gpushim::doctor::logs

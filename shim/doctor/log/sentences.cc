@@ -38,7 +38,7 @@ class Dictionary {
   Dictionary() {
     for (const auto& [terms, list] : vocabulary()) {
       for (const auto written : words(list, "|")) {
-        auto word = normalised(trim(written, "~#"));
+        auto word = without_gaps(trim(written, "~#"));
         auto& bucket = buckets_[hash(word)];
         const char ending = starts_ideograph(word.front()) ? '~' : written.back();
         bucket.push_back({std::move(word), ending, terms});

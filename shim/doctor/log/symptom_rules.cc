@@ -31,17 +31,17 @@ using enum Warned;
 constexpr auto suggestions = std::to_array<Guess>({
   {Sign::driver_differs, driver_mismatch, loses_gpu,
    "the driver's libraries are probably not those of its kernel module",
-   "reboot; if that does not help, remove all but one driver install"},
+   reboot_after_update},
   {Sign::driver_old, driver_too_old, may_keep_gpu,
    "the driver is probably too old for the CUDA that the program uses",
-   "update the driver, or install a build for an older CUDA"},
+   update_driver},
   {Sign::gpu_refused, gpu_unsupported, may_keep_gpu,
    "this build, or the CUDA that compiles it, probably has no code for this GPU",
    "use a build or CUDA release that includes the GPU's compute capability: a newer one for a new "
    "GPU, and an older one for an old GPU"},
   {Sign::driver_absent, no_driver, loses_gpu,
    "there is probably no NVIDIA driver, or the program cannot see it",
-   "install NVIDIA's driver and reboot, or start the container with --gpus all"},
+   install_driver},
   {Sign::built_without_cuda, cpu_only_build, loses_gpu,
    "this is probably a build without CUDA",
    "install that program's CUDA build, or build it again with CUDA turned on and the toolkit's nvcc "
@@ -127,8 +127,8 @@ std::string with_words(std::string_view cause, const Seen& seen) {
 Finding worded(const Guess& guess, const Evidence& evidence) {
   const auto& seen = evidence.seen(guess.sign);
   const auto filled = [&](std::string_view words) {
-    return replace_all(replace_all(words, "{path}", path_variable(evidence.os)), "{library}",
-                       seen.library ? seen.library->title : "a CUDA library");
+    return replace_all(replace_all(words, "{path}", library_path_variable(evidence.os)),
+                       "{library}", seen.library ? seen.library->title : "a CUDA library");
   };
   auto finding = as_guess(
       fault(guess.reason, seen.report, with_words(filled(guess.cause), seen), filled(guess.fix)));
@@ -151,7 +151,7 @@ Finding from_code(const Evidence& evidence) {
   return finding;
 }
 
-Verdict from_tensorflow(const Evidence& evidence) {
+std::optional<Finding> from_tensorflow(const Evidence& evidence) {
   // TensorFlow lists a GPU only once it has opened its libraries, whatever it said at its import.
   const auto is_open = [&](Sign sign) {
     return evidence.stands(sign) && evidence.when(sign) > evidence.when(Sign::gpu_listed);
@@ -186,7 +186,7 @@ Verdict from_tensorflow(const Evidence& evidence) {
       "install a GPU build: tensorflow-gpu before 2.1, and no later than 2.10 on native Windows"));
 }
 
-Verdict from_other_frameworks(const Evidence& evidence) {
+std::optional<Finding> from_other_frameworks(const Evidence& evidence) {
   if (evidence.stands(Sign::jax_library_missing)) {
     return fault(not_installed, evidence.seen(Sign::jax_library_missing).report,
                  "JAX could not load one of its CUDA libraries",
@@ -211,7 +211,7 @@ Verdict from_other_frameworks(const Evidence& evidence) {
 }
 
 /// For a program that says only that it has no GPU, or no CUDA.
-Verdict from_lack_of_gpu(const Evidence& evidence) {
+std::optional<Finding> from_lack_of_gpu(const Evidence& evidence) {
   const auto sign = evidence.stands(Sign::gpu_absent) ? Sign::gpu_absent : Sign::cuda_unavailable;
   if (!evidence.stands(sign) || evidence.when(Sign::gpu_used) != 0) return {};
   const auto& seen = evidence.seen(sign);
@@ -242,7 +242,7 @@ Verdict from_lack_of_gpu(const Evidence& evidence) {
 
 }  // namespace
 
-Verdict judge_suggestions(const Evidence& evidence) {
+std::optional<Finding> judge_suggestions(const Evidence& evidence) {
   if (evidence.stands(Sign::error_code) && !evidence.code->is_guess) return from_code(evidence);
   const Guess* best = nullptr;
   const auto weight = [&](const Guess& guess) {
@@ -260,10 +260,10 @@ Verdict judge_suggestions(const Evidence& evidence) {
   };
   if (evidence.stands(Sign::error_code) && (best == nullptr || !explains_code(*best)))
     return from_code(evidence);
-  return best == nullptr ? Verdict() : worded(*best, evidence);
+  return best == nullptr ? std::optional<Finding>() : worded(*best, evidence);
 }
 
-Verdict judge_symptoms(const Evidence& evidence) {
+std::optional<Finding> judge_symptoms(const Evidence& evidence) {
   if (auto finding = from_other_frameworks(evidence)) return finding;
   for (const auto& guess : symptoms) {
     // A symbol of somebody else's matters only if the program stopped at it.

@@ -1,8 +1,8 @@
 // A whole Python environment: which of its packages the person is likely to care about.
 #include <algorithm>
 
+#include "shim/doctor/needs/cuda_use.hpp"
 #include "shim/doctor/needs/needs.hpp"
-#include "shim/doctor/needs/signs.hpp"
 
 namespace gpushim::doctor {
 namespace {
@@ -39,7 +39,7 @@ std::vector<Subject> read_environment(Examination& examination) {
   const auto gpu_users = std::ranges::count_if(subjects, uses_gpu);
   std::set<std::string> needed_on_gpu;
   for (const auto& subject : subjects) {
-    if (subject.host && uses_gpu(subject)) needed_on_gpu.insert(subject.host->framework);
+    if (subject.extends && uses_gpu(subject)) needed_on_gpu.insert(subject.extends->framework);
   }
   for (auto& subject : subjects) {
     const auto* distribution = subject.distribution;
@@ -48,8 +48,8 @@ std::vector<Subject> read_environment(Examination& examination) {
     const bool is_alone = gpu_users == (uses_gpu(subject) ? 1 : 0);
     weigh_names(subject, is_alone);
     const bool is_obscure = subject.framework.empty() && subject.facts->names.empty() &&
-                            !subject.host && (distribution == nullptr || subject.is_dependency);
-    if (subject.is_cpu_only() && !subject.host) {
+                            !subject.extends && (distribution == nullptr || subject.is_dependency);
+    if (subject.is_cpu_only() && !subject.extends) {
       if (!is_alone && !needed_on_gpu.contains(subject.framework))
         subject.gravest =
             has_gpu_framework || is_named_for_the_cpu(subject) ? Severity::note : Severity::warning;

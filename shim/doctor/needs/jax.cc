@@ -5,6 +5,7 @@
 #include "loader/text/strings.hpp"
 #include "shim/doctor/known.hpp"
 #include "shim/doctor/needs/needs.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 
 namespace gpushim::doctor {
 namespace {
@@ -46,7 +47,7 @@ std::optional<Subject> read_jax(const Site& site) {
   want_toolkit(subject, {Library::cudart, known("cublas"), known("cufft"), known("cusolver"),
                          known("cusparse")});
   auto cudnn = Version::leading(after(version, "cudnn"));
-  if (cudnn[0] > 50) cudnn = {cudnn[0] / 10, cudnn[0] % 10};
+  if (cudnn[0] > 50) cudnn = Version::undotted(cudnn[0]);
   for (const auto& requirement :
        plugin != nullptr ? site.requirements(*plugin) : std::vector<Requirement>{}) {
     const auto library = library_in_wheel(requirement.name);

@@ -3,6 +3,7 @@
 #include "loader/text/strings.hpp"
 #include "shim/doctor/known.hpp"
 #include "shim/doctor/needs/needs.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 
 namespace gpushim::doctor {
 namespace {

@@ -3,101 +3,14 @@
 
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
+#include "shim/doctor/needs/cuda_use.hpp"
 #include "shim/doctor/needs/needs.hpp"
-#include "shim/doctor/needs/signs.hpp"
+#include "shim/doctor/needs/package_list.hpp"
 
 namespace gpushim::doctor {
 namespace {
 
 using namespace loader;
-
-constexpr int deepest_package = 4;
-/// Large, and known to hold no CUDA.
-constexpr std::string_view passed_over =
-    "numpy scipy pandas sympy pip setuptools __pycache__ tests test";
-
-/// A distribution, or a module that no distribution claims.
-struct PythonPackage {
-  const Site* site;
-  const Distribution* distribution;
-  std::vector<std::string> modules = {}, files = {};
-
-  [[nodiscard]] std::string_view name() const {
-    return distribution != nullptr ? distribution->name : modules.front();
-  }
-};
-
-/// The project's folder, for a distribution that is installed as editable; else empty.
-std::string source_of(const Distribution& distribution) {
-  const auto& site = *distribution.site;
-  const auto is_path_file = [](const std::string& name) { return name.ends_with(".pth"); };
-  if (std::ranges::none_of(distribution.records->top_level, is_path_file)) return {};
-  const auto origin =
-      site.text_of(text("{}/direct_url.json", site.survey.files.name(distribution.folder)));
-  const auto folder =
-      until(after(origin, site.survey.os == Os::windows ? "file:///" : "file://"), "\"");
-  return contains(origin, "editable") ? replace_all(folder, "%20", " ") : "";
-}
-
-PythonPackage package_of(const Distribution& distribution) {
-  const auto& site = *distribution.site;
-  PythonPackage package{&site, &distribution};
-  for (const auto& top : distribution.records->top_level) {
-    if (!top.ends_with("-info") && !top.starts_with('.'))
-      package.modules.emplace_back(until(top, "."));
-  }
-  for (const auto& file : distribution.records->binaries) {
-    if (!contains(file.path, "/test")) package.files.push_back(site.path(file.path));
-  }
-  if (const auto source = source_of(distribution); !source.empty()) {
-    for (auto& file : libraries_under(site.survey, source, deepest_package)) {
-      if (!contains(file, "-packages")) package.files.push_back(std::move(file));
-    }
-  }
-  return package;
-}
-
-/// Where RECORD is absent, a module is taken for that of the distribution with the nearest name.
-const Distribution* likely_owner(const Site& site, std::string_view module) {
-  auto name = normalised(module);
-  const auto* owner = site.find(text("{0} {0}-*", name));
-  while (owner == nullptr && contains(name, "-")) owner = site.find(name.erase(name.rfind('-')));
-  return owner != nullptr && owner->records->binaries.empty() ? owner : nullptr;
-}
-
-std::map<std::string, PythonPackage> list_packages(const Installed& installed) {
-  std::map<std::string, PythonPackage> packages;
-  for (const auto* distribution : installed.distributions) {
-    if (!belongs_to_a_framework(distribution->name) && !library_in_wheel(distribution->name) &&
-        !is_one_of(distribution->name, passed_over))
-      packages.emplace(distribution->name, package_of(*distribution));
-  }
-  for (const auto& site : installed.sites) {
-    std::set<std::string_view> claimed;
-    for (const auto& distribution : site.distributions)
-      claimed.insert(distribution.records->top_level.begin(),
-                     distribution.records->top_level.end());
-    const auto* listed = site.survey.files.list(site.folder);
-    for (const auto& name :
-         listed != nullptr ? std::set(listed->begin(), listed->end()) : std::set<std::string>{}) {
-      const std::string module(until(name, "."));
-      if (claimed.contains(name) || module.empty() || name.ends_with("-info") ||
-          module == "nvidia" || belongs_to_a_framework(module) || is_one_of(module, passed_over))
-        continue;
-      const auto files = is_shared_library(name, site.survey.os)
-                             ? std::vector{site.path(name)}
-                             : libraries_under(site.survey, site.path(name), deepest_package - 1);
-      const auto* owner = likely_owner(site, module);
-      auto& package = packages
-                          .try_emplace(owner != nullptr ? owner->name : site.path(module),
-                                       PythonPackage{&site, owner})
-                          .first->second;
-      package.modules.push_back(module);
-      std::ranges::copy(files, std::back_inserter(package.files));
-    }
-  }
-  return packages;
-}
 
 /// The folders that a package is likely to add on Windows before it imports its extension.
 std::vector<std::string> folders_added_by(const Site& site, std::string_view package) {
@@ -128,7 +41,7 @@ class PackageReader {
                 const std::vector<Subject>& frameworks)
       : examination_(&examination), installed_(&installed) {
     for (const auto& framework : frameworks)
-      hosts_[framework.framework] = std::make_shared<Subject>(framework);
+      frameworks_[framework.framework] = std::make_shared<Subject>(framework);
   }
 
   std::optional<Subject> read(PythonPackage package) {
@@ -144,7 +57,7 @@ class PackageReader {
       auto build = read_build(package, files, missing_build);
       if (!build) continue;
       // An add-on takes the build that goes with its framework.
-      if (build->host && build->host->cuda[0] == build->cuda[0]) return build;
+      if (build->extends && build->extends->cuda[0] == build->cuda[0]) return build;
       if (first) {
         first->other_builds.push_back(std::move(*build));
       } else {
@@ -190,8 +103,8 @@ class PackageReader {
   /// Keeps, of the package's binaries for each CUDA release, the one that it will ask for.
   std::optional<MissingBuild> choose_binary(PythonPackage& package) const {
     const auto& facts = facts_about(package.name());
-    const auto torch = hosts_.find("torch");
-    if (facts.binary_prefix.empty() || torch == hosts_.end() || torch->second->cuda.empty())
+    const auto torch = frameworks_.find("torch");
+    if (facts.binary_prefix.empty() || torch == frameworks_.end() || torch->second->cuda.empty())
       return std::nullopt;
     auto& survey = examination_->survey;
     std::map<Version, std::string> binaries;
@@ -240,38 +153,39 @@ class PackageReader {
       if (stated.empty() && requirement->name.starts_with("nvidia-"))
         stated = cuda_in_name(requirement->name);
     }
-    auto signs = read_signs(*examination_, files, stated, !facts.is_toolbox);
+    auto cuda_use = read_cuda_use(*examination_, files, stated, !facts.is_toolbox);
     // What the driver has for video is for programs that are asked about by name.
-    std::erase_if(signs.named, [](const NamedByEvidence& named) {
+    std::erase_if(cuda_use.named, [](const NamedByEvidence& named) {
       return parse_request(named.names.front()).value.value_or(Request{}).library->ships ==
              Ships::with_driver;
     });
-    subject.is_certain = signs.is_certain() || (is_tagged && !facts.is_toolbox) || missing_build ||
-                         (facts.needs_what_it_names && !signs.named.empty()) ||
+    subject.is_certain = cuda_use.is_certain() || (is_tagged && !facts.is_toolbox) ||
+                         missing_build || (facts.needs_what_it_names && !cuda_use.named.empty()) ||
                          has_rival_for_cpu(package);
     const bool is_for_torch = facts.release_for != nullptr || !facts.binary_prefix.empty() ||
                               (subject.is_certain && requires_any("torch"));
-    if (const auto host = hosts_.find(signs.host.empty() && is_for_torch ? "torch" : signs.host);
-        host != hosts_.end())
-      subject.host = host->second;
+    if (const auto framework = frameworks_.find(
+            cuda_use.framework.empty() && is_for_torch ? "torch" : cuda_use.framework);
+        framework != frameworks_.end())
+      subject.extends = framework->second;
 
     const bool is_dependency = installed_->is_dependency(package.name());
-    if (!subject.is_certain && signs.named.empty() && !subject.host &&
-        (!signs.names_driver || is_dependency)) {
+    if (!subject.is_certain && cuda_use.named.empty() && !subject.extends &&
+        (!cuda_use.names_driver || is_dependency)) {
       if (facts.gpu_build.empty() || package.distribution == nullptr) return std::nullopt;
       subject.why_cpu_only = "none of its binaries uses CUDA";
       subject.cure_for_cpu_only = facts.gpu_build;
       return subject;
     }
-    if (subject.host && !subject.is_certain && contains(version, "+cpu") &&
-        !subject.host->is_cpu_only())
+    if (subject.extends && !subject.is_certain && contains(version, "+cpu") &&
+        !subject.extends->is_cpu_only())
       subject.why_cpu_only = "it is the +cpu build";
     if (subject.title.empty())
-      subject.title =
-          signs.binaries.empty() ? package.site->path(package.name()) : signs.binaries.front();
-    subject.cuda = signs.cuda.empty() || stated[0] == signs.cuda[0] ? stated : signs.cuda;
-    subject.binaries = std::move(signs.binaries);
-    subject.named = std::move(signs.named);
+      subject.title = cuda_use.binaries.empty() ? package.site->path(package.name())
+                                                : cuda_use.binaries.front();
+    subject.cuda = cuda_use.cuda.empty() || stated[0] == cuda_use.cuda[0] ? stated : cuda_use.cuda;
+    subject.binaries = std::move(cuda_use.binaries);
+    subject.named = std::move(cuda_use.named);
     subject.missing_build = missing_build;
     add_search_order(subject, package, requires_any("nvidia-* cuda-toolkit cuda-pathfinder"));
     return subject;
@@ -296,7 +210,7 @@ class PackageReader {
                                bool requires_wheels) {
     const auto& site = *package.site;
     auto& added = subject.search_order.added;
-    if (subject.host) added = subject.host->search_order.added;
+    if (subject.extends) added = subject.extends->search_order.added;
     if (requires_wheels) std::ranges::move(site.wheel_folders(), std::back_inserter(added));
     if (site.survey.os != Os::windows) return;
     for (const auto& module : std::set(package.modules.begin(), package.modules.end()))
@@ -305,7 +219,7 @@ class PackageReader {
 
   Examination* examination_;
   const Installed* installed_;
-  std::map<std::string, std::shared_ptr<const Subject>, std::less<>> hosts_;
+  std::map<std::string, std::shared_ptr<const Subject>, std::less<>> frameworks_;
 };
 
 }  // namespace

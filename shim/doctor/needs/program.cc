@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "loader/text/strings.hpp"
+#include "shim/doctor/needs/cuda_use.hpp"
 #include "shim/doctor/needs/needs.hpp"
-#include "shim/doctor/needs/signs.hpp"
 
 namespace gpushim::doctor {
 namespace {
@@ -33,7 +33,7 @@ std::vector<std::string> possible_plug_ins(Survey& survey, const std::string& pr
 /// The program's file, and the other libraries than NVIDIA's that it links.
 std::vector<std::string> linked_files(Examination& examination, const Subject& subject) {
   LinkMap map(examination.inventory, examination.executable, subject.search_order);
-  for (const auto& binary : subject.binaries) map.open(binary, map.links().empty() ? -1 : 0);
+  for (const auto& binary : subject.binaries) map.open(binary, map.program());
   std::vector<std::string> files;
   for (const auto& link : map.links()) {
     if (!link.path.empty() && !is_system_library(link.name, examination.survey.os))
@@ -73,7 +73,7 @@ Subject read_program(Examination& examination, const std::string& file) {
     subject.binaries.push_back(embedder);
 
   const auto linked = linked_files(examination, subject);
-  auto own = read_signs(examination, linked, {});
+  auto own = read_cuda_use(examination, linked, {});
   subject.is_certain = own.is_certain() || own.names_driver || !own.named.empty();
   subject.named = std::move(own.named);
 
@@ -85,18 +85,18 @@ Subject read_program(Examination& examination, const std::string& file) {
                 [&](const std::string& one) { return std::ranges::count(linked, one) > 0; });
   std::vector<Subject> builds;
   for (const auto& files : builds_among(survey, std::move(beside))) {
-    auto signs = read_signs(examination, files, {});
+    auto cuda_use = read_cuda_use(examination, files, {});
     auto& build = builds.emplace_back(subject);
-    if (!signs.is_certain()) continue;
-    if (!build.is_certain) build.presumed_plug_in = signs.binaries.front();
+    if (!cuda_use.is_certain()) continue;
+    if (!build.is_certain) build.presumed_plug_in = cuda_use.binaries.front();
     build.is_certain = true;
     // A program that cannot open a plug-in mostly goes on without it.
     build.without_import = Effect::uses_cpu;
-    std::ranges::copy(signs.binaries, std::back_inserter(build.binaries));
-    std::ranges::move(signs.named, std::back_inserter(build.named));
+    std::ranges::copy(cuda_use.binaries, std::back_inserter(build.binaries));
+    std::ranges::move(cuda_use.named, std::back_inserter(build.named));
     // It may well look beside the plug-in, as Ollama does by setting the path for its own child.
-    if (survey.files.parent(signs.binaries.front()) != survey.files.parent(file))
-      build.search_order.added = {survey.files.parent(signs.binaries.front())};
+    if (survey.files.parent(cuda_use.binaries.front()) != survey.files.parent(file))
+      build.search_order.added = {survey.files.parent(cuda_use.binaries.front())};
   }
   for (auto& build : builds) {
     weigh_names(build, true);

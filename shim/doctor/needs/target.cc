@@ -72,7 +72,7 @@ std::vector<Subject> read_target(const Target& target, Examination& examination)
   if (auto python = python_environment(survey, program)) {
     examination.executable =
         survey.files.is_file(program) ? program : interpreter_in(survey, *python);
-    examination.installed.emplace(survey, std::move(*python), examination.readings.records);
+    examination.installed.emplace(survey, std::move(*python), examination.results.records);
   }
   std::vector<Subject> subjects;
   if (target.release) {

@@ -14,7 +14,7 @@ using namespace loader;
 Version number_in(const std::optional<std::string>& written, bool is_release) {
   if (!written) return {};
   const auto number = Version::leading(written->starts_with("64_") ? written->substr(3) : *written);
-  return is_release && number[0] >= 50 ? Version{number[0] / 10, number[0] % 10} : number;
+  return is_release && number[0] >= 50 ? Version::undotted(number[0]) : number;
 }
 
 /// From "'sm_35', 'compute_80'", or "3.5,7.0".
@@ -22,7 +22,7 @@ Version lowest_capability(std::string_view list) {
   Version lowest;
   for (const auto item : words(list, ", ")) {
     auto capability = Version::first_in(item);
-    if (capability.size() == 1) capability = {capability[0] / 10, capability[0] % 10};
+    if (capability.size() == 1) capability = Version::undotted(capability[0]);
     if (!capability.empty() && (lowest.empty() || capability < lowest)) lowest = capability;
   }
   return lowest;

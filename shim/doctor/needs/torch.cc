@@ -5,6 +5,7 @@
 #include "loader/text/strings.hpp"
 #include "shim/doctor/known.hpp"
 #include "shim/doctor/needs/needs.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 
 namespace gpushim::doctor {
 namespace {
@@ -13,13 +14,13 @@ using namespace loader;
 
 /// PyTorch's Python binding holds the list that torch.cuda.get_arch_list() gives: "sm_75 sm_80
 /// compute_80".
-const std::string& architectures_of(const Site& site, Readings& readings) {
+const std::string& architectures_of(const Site& site, SharedResults& results) {
   const auto file = site.path(site.survey.os == Os::windows ? "torch/lib/torch_python.dll"
                                                             : "torch/lib/libtorch_python.so");
   static const std::string none;
   const auto bytes = site.survey.files.open(file);
   if (!bytes) return none;
-  return remembered(readings.architectures, file, [&] {
+  return remembered(results.architectures, file, [&] {
     std::string list;
     visit_strings(*bytes, "sm_", [&](std::string_view string) {
       const auto is_architecture = [](std::string_view word) {
@@ -32,11 +33,10 @@ const std::string& architectures_of(const Site& site, Readings& readings) {
   });
 }
 
-void set_capabilities(Subject& subject, const Site& site, Readings& readings) {
-  const auto& list = architectures_of(site, readings);
+void set_capabilities(Subject& subject, const Site& site, SharedResults& results) {
+  const auto& list = architectures_of(site, results);
   for (const auto word : words(list)) {
-    const auto packed = Version::leading(after(word, "_"))[0];
-    const Version capability{packed / 10, packed % 10};
+    const auto capability = Version::undotted(Version::leading(after(word, "_"))[0]);
     if (subject.oldest_capability.empty() || capability < subject.oldest_capability)
       subject.oldest_capability = capability;
     if (!contains(list, "compute_"))
@@ -111,7 +111,7 @@ std::optional<Subject> read_torch(const Site& site, Examination& examination) {
         "install a CUDA build of PyTorch, with the command that pytorch.org gives for your system";
     return subject;
   }
-  set_capabilities(subject, site, examination.readings);
+  set_capabilities(subject, site, examination.results);
   // Nothing records the version of a cuDNN in torch/lib.
   if (site.has("torch/lib/libcudnn.so.8"))
     subject.floors[known("cudnn")] = cudnn_bundled_with_torch(subject.version, subject.cuda);

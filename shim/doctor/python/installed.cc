@@ -56,9 +56,9 @@ const Distribution* Installed::find(std::string_view names) const {
   return nullptr;
 }
 
-std::span<const Pin> Installed::pins_on(std::string_view name) const {
+std::span<const VersionPin> Installed::pins_on(std::string_view name) const {
   const auto found = pins_.find(name);
-  return found == pins_.end() ? std::span<const Pin>{} : found->second;
+  return found == pins_.end() ? std::span<const VersionPin>{} : found->second;
 }
 
 std::vector<const Requirement*> Installed::required_by(const Distribution& distribution) const {

@@ -10,7 +10,7 @@
 namespace gpushim::doctor {
 
 /// A requirement that is in force.
-struct Pin {
+struct VersionPin {
   const Distribution* by;
   const Requirement* requirement;
 };
@@ -32,7 +32,7 @@ class Installed {
   [[nodiscard]] const Distribution* find(std::string_view names) const;
   /// The requirements on a distribution, installed or not. That of an extra counts if another
   /// distribution asks for the extra.
-  [[nodiscard]] std::span<const Pin> pins_on(std::string_view name) const;
+  [[nodiscard]] std::span<const VersionPin> pins_on(std::string_view name) const;
   [[nodiscard]] bool is_dependency(std::string_view name) const { return !pins_on(name).empty(); }
   /// What a distribution requires, itself and through the extras of others that it asks for.
   [[nodiscard]] std::vector<const Requirement*> required_by(const Distribution& distribution) const;
@@ -48,7 +48,7 @@ class Installed {
  private:
   void put_in_force(const Distribution& distribution, const std::string& extra);
 
-  loader::StringMap<std::vector<Pin>> pins_;
+  loader::StringMap<std::vector<VersionPin>> pins_;
   std::set<std::pair<const Distribution*, std::string>> in_force_;
 };
 

@@ -33,8 +33,8 @@ std::string_view namespace_of(std::string_view symbol) {
 std::vector<std::string> find_unresolved(const Model& model) {
   auto& files = model.examination.survey.files;
   const auto& subject = model.subject;
-  const auto& host = *subject.host;
-  const auto namespaces = words(host.namespaces);
+  const auto& base = *subject.extends;
+  const auto namespaces = words(base.namespaces);
   std::set<std::string, std::less<>> wanted;
   const auto visit = [&](const std::string& file, Linkage linkage, const auto& on_symbol) {
     const auto bytes = files.open(file);
@@ -47,7 +47,7 @@ std::vector<std::string> find_unresolved(const Model& model) {
     });
   }
   auto exporters = subject.binaries;
-  std::ranges::copy(host.exporters, std::back_inserter(exporters));
+  std::ranges::copy(base.exporters, std::back_inserter(exporters));
   for (const auto& link : model.map.links()) {
     // conda keeps the framework's libraries outside its package.
     if (!link.path.empty() && is_one_of(link.name, "libtorch* libc10* libtensorflow*"))
@@ -69,7 +69,7 @@ std::vector<std::string> find_unresolved(const Model& model) {
 std::string asked_release(const Model& model) {
   const auto* own = model.subject.distribution;
   if (own == nullptr) return {};
-  const auto& framework = model.subject.host->framework;
+  const auto& framework = model.subject.extends->framework;
   for (const auto& [by, requirement] : model.examination.pins_on(framework)) {
     if (by == own && !requirement->specifier.empty()) return requirement->specifier;
   }
@@ -87,7 +87,7 @@ Finding failing(Reason reason, Severity severity, std::string message, Advice fi
 Advice how_to_match(const Model& model, const Version& release) {
   auto advice = how_to_fit_the_add_on(model);
   if (release.empty()) return advice;
-  auto other = how_to_fit_the_host(model, release, model.subject.cuda);
+  auto other = how_to_fit_the_framework(model, release, model.subject.cuda);
   if (!other) return advice;
   for (auto& plan : other->plans) plan.after += "; or " + advice.words;
   return std::move(advice).or_else(std::move(*other));
@@ -95,26 +95,26 @@ Advice how_to_match(const Model& model, const Version& release) {
 
 std::optional<Finding> other_framework_release(const Model& model) {
   const auto& subject = model.subject;
-  const auto& host = *subject.host;
+  const auto& base = *subject.extends;
   const auto& unresolved =
-      remembered(model.examination.readings.unresolved, subject.title + host.title,
+      remembered(model.examination.results.unresolved, subject.title + base.title,
                  [&] { return find_unresolved(model); });
   const Requirement asked{{}, {}, asked_release(model), {}};
   // Its CUDA is the next rule's matter.
   const auto specifier = until(asked.specifier, "+");
-  const bool is_admitted = admits(specifier, host.version.str());
+  const bool is_admitted = admits(specifier, base.version.str());
   if (unresolved.empty() && is_admitted) return std::nullopt;
   const auto release = asked.specifier.starts_with("==") ? asked.at_least() : Version{};
   auto message = is_admitted
-                     ? text("{} was built for another release than {}", subject.title, host.title)
-                     : text("{} is for {}{}, but this is {}", subject.title, host.framework,
-                            specifier, host.title);
+                     ? text("{} was built for another release than {}", subject.title, base.title)
+                     : text("{} is for {}{}, but this is {}", subject.title, base.framework,
+                            specifier, base.title);
   if (!unresolved.empty()) {
     message += text(": it imports {}{}, which that does not export", unresolved.front(),
                     unresolved.size() > 1 ? text(" and {} more", unresolved.size() - 1) : "");
   }
   const bool is_fatal =
-      !unresolved.empty() || (!release.empty() && release.first(2) != host.version.first(2));
+      !unresolved.empty() || (!release.empty() && release.first(2) != base.version.first(2));
   return failing(Reason::wrong_framework_build, is_fatal ? Severity::error : Severity::warning,
                  message, how_to_match(model, is_admitted ? Version{} : release));
 }
@@ -123,16 +123,16 @@ std::optional<Finding> missing_binary(const Model& model) {
   const auto& subject = model.subject;
   if (!subject.missing_build) return std::nullopt;
   const auto& [file, available] = *subject.missing_build;
-  const auto& host = *subject.host;
+  const auto& base = *subject.extends;
   const std::string variable(subject.facts->binary_variable);
   Version nearest;
   std::vector<std::string> releases;
   for (const auto& cuda : available) {
     releases.push_back(cuda.str());
-    if (cuda[0] == host.cuda[0] && (nearest.empty() || cuda <= host.cuda)) nearest = cuda;
+    if (cuda[0] == base.cuda[0] && (nearest.empty() || cuda <= base.cuda)) nearest = cuda;
   }
   const auto upgrade =
-      text("upgrade {} to a release that has a binary for CUDA {}", subject.key(), host.cuda.str());
+      text("upgrade {} to a release that has a binary for CUDA {}", subject.key(), base.cuda.str());
   const Advice take_nearest = nearest.empty()
                                   ? Advice(upgrade)
                                   : Advice(model, {.set = {{variable, tag_of(nearest).substr(2)}},
@@ -142,22 +142,22 @@ std::optional<Finding> missing_binary(const Model& model) {
                    text("{} is {}, so {} asks for {}, {}", variable, value, subject.title, file,
                         subject.binaries.empty()
                             ? "which it does not have"
-                            : text("but {} runs on CUDA {}", host.title, host.cuda.str())),
+                            : text("but {} runs on CUDA {}", base.title, base.cuda.str())),
                    Advice(model, {.unset = {variable}}).or_else(take_nearest));
   }
   return failing(
       Reason::wrong_cuda_build, Severity::error,
-      text("{} has no binary for the CUDA {} of {}; it has {}", subject.title, host.cuda.str(),
-           host.title, releases.empty() ? "none for CUDA" : "those for " + join(releases, ", ")),
+      text("{} has no binary for the CUDA {} of {}; it has {}", subject.title, base.cuda.str(),
+           base.title, releases.empty() ? "none for CUDA" : "those for " + join(releases, ", ")),
       take_nearest);
 }
 
 std::optional<Finding> other_cuda_release(const Model& model) {
   const auto& subject = model.subject;
-  const auto& host = *subject.host;
+  const auto& base = *subject.extends;
   const auto checked = subject.facts->checked_cuda_fields;
-  if (subject.cuda.empty() || host.cuda.empty() ||
-      subject.cuda.first(std::max<std::size_t>(checked, 1)).agrees_with(host.cuda))
+  if (subject.cuda.empty() || base.cuda.empty() ||
+      subject.cuda.first(std::max<std::size_t>(checked, 1)).agrees_with(base.cuda))
     return std::nullopt;
   // Two runtimes can share a process, if both are there and the driver runs both.
   const auto is_met = [](const Use& use) {
@@ -167,9 +167,9 @@ std::optional<Finding> other_cuda_release(const Model& model) {
                         std::ranges::all_of(model.uses, is_met);
   return failing(Reason::wrong_cuda_build, may_work ? Severity::warning : Severity::error,
                  text("{} is built for CUDA {}, but {} for CUDA {}{}", subject.title,
-                      subject.cuda.str(), host.title, host.cuda.str(),
+                      subject.cuda.str(), base.title, base.cuda.str(),
                       may_work ? "; both runtimes are here, and it may work" : ""),
-                 how_to_match(model, host.version));
+                 how_to_match(model, base.version));
 }
 
 }  // namespace

@@ -13,12 +13,13 @@ using namespace loader;
 std::optional<Finding> cpu_only(const Model& model) {
   const auto& subject = model.subject;
   if (subject.why_cpu_only.empty()) return std::nullopt;
-  auto advice = subject.host ? how_to_fit_the_add_on(model)
-                             : how_to_get_another_build(model).value_or(subject.cure_for_cpu_only);
+  auto advice = subject.extends
+                    ? how_to_fit_the_add_on(model)
+                    : how_to_get_another_build(model).value_or(subject.cure_for_cpu_only);
   auto finding = error(Reason::cpu_only_build,
                        text("{} never loads CUDA: {}", subject.title, subject.why_cpu_only),
                        std::move(advice));
-  finding.effect = subject.host ? Effect::fails_later : Effect::uses_cpu;
+  finding.effect = subject.extends ? Effect::fails_later : Effect::uses_cpu;
   return finding;
 }
 

@@ -142,8 +142,7 @@ std::optional<Finding> driver_outside_cache(const Model& model) {
   auto& survey = model.examination.survey;
   const auto* driver = model.sound_copy_of(Library::driver);
   if (driver == nullptr || survey.os != Os::gnu_linux) return std::nullopt;
-  const std::array steps{SearchStep{Via::ld_cache}, SearchStep{Via::default_directories}};
-  if (!model.examination.inventory.system_loader.search("libcuda.so.1", steps).path.empty())
+  if (!model.examination.inventory.system_loader.system_wide("libcuda.so.1").empty())
     return std::nullopt;
   const auto folder = survey.files.parent(model.use_of(Library::driver)->link->path);
   auto finding = error(Reason::not_searched,

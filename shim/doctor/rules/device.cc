@@ -6,8 +6,8 @@
 #include "loader/text/strings.hpp"
 #include "shim/doctor/errors.hpp"
 #include "shim/doctor/fixes/wording.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/python/interpreters.hpp"
-#include "shim/doctor/releases.hpp"
 #include "shim/doctor/rules/rules.hpp"
 
 namespace gpushim::doctor {

@@ -7,7 +7,7 @@
 #include "loader/search/driver_host.hpp"
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
-#include "shim/doctor/releases.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/rules/rules.hpp"
 
 namespace gpushim::doctor {

@@ -3,7 +3,7 @@
 
 #include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
-#include "shim/doctor/releases.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/rules/rules.hpp"
 
 namespace gpushim::doctor {
@@ -114,7 +114,7 @@ std::optional<Finding> missing_import_finding(const Model& model) {
   const auto& survey = model.examination.survey;
   // On Windows, and in a framework, much is found by folders that Python code adds.
   if (survey.os == Os::windows || !subject.is_certain || subject.is_judged_by_names_alone ||
-      subject.host || !subject.framework.empty())
+      subject.extends || !subject.framework.empty())
     return std::nullopt;
   const auto lack_of = [&](const std::string& binary) -> const MapEntry* {
     for (const auto& link : model.map.links()) {

@@ -100,8 +100,7 @@ std::optional<Finding> missing(const Model& model, const Use& use) {
   };
   if (model.fault_where(is_askers_fault) != nullptr) return std::nullopt;
   const auto library = use.library();
-  const auto floor =
-      model.subject.floors.contains(library) ? model.subject.floors.at(library) : Version{};
+  const auto floor = model.subject.floor_of(library);
   const auto other = model.elsewhere({library, use.name.abi});
   if (other.choice) return not_searched(model, use, found_as(other));
   if (library->ships == Ships::with_driver) return missing_from_driver(model, use);
@@ -198,9 +197,8 @@ const Copy* newer_bundled_copy(const Model& model, const Use& use) {
     return nullptr;
   const auto& bundled = inventory.inspector.inspect(*use.name.component, file);
   // Where nothing records its version, it is at least what its owner accepts.
-  const auto floor = model.subject.floors.find(use.library());
-  const bool goes_by_floor = bundled.version.size() < 2 && floor != model.subject.floors.end();
-  const auto& version = goes_by_floor ? floor->second : bundled.version;
+  const auto floor = model.subject.floor_of(use.library());
+  const auto& version = bundled.version.size() < 2 && !floor.empty() ? floor : bundled.version;
   return !bundled.flaw && use.copy->version.first(2).older_than(version) ? &bundled : nullptr;
 }
 
@@ -221,11 +219,8 @@ std::optional<Finding> lacks_functions(const Model& model, const Use& use) {
 
 std::optional<Finding> too_old(const Model& model, const Use& use) {
   if (use.copy == nullptr || !use.is_main() || owner_of(model, use) != nullptr) return std::nullopt;
-  const auto& floors = model.subject.floors;
-  const auto floor =
-      floors.contains(use.library()) && floors.at(use.library())[0] == use.copy->abi[0]
-          ? floors.at(use.library())
-          : Version{};
+  auto floor = model.subject.floor_of(use.library());
+  if (floor[0] != use.copy->abi[0]) floor = {};
   auto version = use.copy->version;
   if (use.library() == known("cudnn") && version.size() < floor.size()) {
     if (const auto* probe = model.examination.probe_of(use.copy->real))

@@ -47,31 +47,30 @@ void blame_all(std::vector<LoadAttempt>& load, Inventory& inventory) {
 void AttemptLog::add(const Event& event) {
   auto& process = processes_[event.process];
   auto& load = process.load;
-  const auto absolute = [&](std::string_view file) {
-    return path::absolute(machine_.os, file, event.directory.empty() ? "/" : event.directory);
-  };
   // A process that was forked has not been seen to start.
   if (process.image == 0) process.image = ++images_;
   switch (event.kind) {
     case Event::Kind::started:
       // In the middle of a load, it is the module that has started the program again, for more TLS.
       if (!load.empty() && load.back().mapped.empty()) conclude(event.process, process, false);
-      process = {++images_, absolute(event.file), {}, false, {}};
+      process = {++images_, event.absolute(event.file), {}, false, {}};
       ++programs;
       look_for_stubs(process.program, event.process, process);
       break;
     case Event::Kind::asked:
       if (load.size() == 1 && load.front().mapped.empty()) conclude(event.process, process, false);
-      load.push_back({event.file, absolute(event.asker)});
+      load.push_back({event.file, event.absolute(event.asker)});
       break;
     case Event::Kind::tried:
-      if (!load.empty()) load.back().tries.emplace_back(absolute(event.file), event.via);
+      if (!load.empty()) load.back().tries.emplace_back(event.absolute(event.file), event.via);
       break;
     case Event::Kind::mapped:
-      if (!load.empty()) load.back().mapped = absolute(event.file);
+      if (!load.empty()) load.back().mapped = event.absolute(event.file);
       [[fallthrough]];
-    case Event::Kind::passed: look_for_stubs(absolute(event.file), event.process, process); break;
-    case Event::Kind::unmapped: unmap(process, absolute(event.file)); break;
+    case Event::Kind::passed:
+      look_for_stubs(event.absolute(event.file), event.process, process);
+      break;
+    case Event::Kind::unmapped: unmap(process, event.absolute(event.file)); break;
     case Event::Kind::settled: conclude(event.process, process, true); break;
   }
 }

@@ -1,6 +1,7 @@
 // One step of ld.so's work in one process.
 #pragma once
 
+#include "loader/machine/path.hpp"
 #include "loader/machine/search_order.hpp"
 
 namespace gpushim::doctor {
@@ -21,6 +22,11 @@ struct Event {
   std::string file = {}, asker = {};
   loader::Via via = loader::Via::none;
   std::string directory = {};  ///< The current one.
+
+  /// `file` or `asker` as a full path.
+  [[nodiscard]] std::string absolute(std::string_view path) const {
+    return loader::path::absolute(loader::Os::gnu_linux, path, directory.empty() ? "/" : directory);
+  }
 };
 
 }  // namespace gpushim::doctor

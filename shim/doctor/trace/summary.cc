@@ -4,6 +4,7 @@
 
 #include "loader/machine/path.hpp"
 #include "loader/text/format.hpp"
+#include "loader/text/lists.hpp"
 #include "loader/text/strings.hpp"
 
 namespace gpushim::doctor {
@@ -11,11 +12,6 @@ namespace {
 
 using namespace loader;
 using Result = LoadAttempt::Result;
-
-template <typename T>
-void add_once(std::vector<T>& list, T item) {
-  if (std::ranges::count(list, item) == 0) list.push_back(std::move(item));
-}
 
 std::string name_in(std::string_view file) { return std::string(path::name(Os::gnu_linux, file)); }
 

@@ -6,12 +6,12 @@
 
 namespace gpushim::doctor {
 
-struct Signs {
+struct CudaUse {
   /// Those that have any sign, and those of the set that import them. Importers come first.
   std::vector<std::string> binaries;
   std::vector<NamedByEvidence> named;
-  loader::Version cuda;   ///< The major that their imports are of.
-  std::string_view host;  ///< The framework whose libraries they import.
+  loader::Version cuda;        ///< The major that their imports are of.
+  std::string_view framework;  ///< The framework whose libraries they import.
   bool imports_cuda = false, has_kernels = false;
   bool names_driver = false;  ///< Other than in a library that a wheel has bundled.
 
@@ -20,8 +20,8 @@ struct Signs {
 
 /// `cuda` is the release that the set is known to be built for, or empty. The strings of NVIDIA's
 /// own files are never read.
-Signs read_signs(Examination& examination, const std::vector<std::string>& files,
-                 const loader::Version& cuda, bool reads_strings = true);
+CudaUse read_cuda_use(Examination& examination, const std::vector<std::string>& files,
+                      const loader::Version& cuda, bool reads_strings = true);
 
 /// Where files differ only in their digits and are for different CUDA majors, as
 /// cuda_v12/libggml.so and cuda_v13/libggml.so, the files of each major, the newest first.

@@ -1,4 +1,4 @@
-#include "shim/doctor/needs/signs.hpp"
+#include "shim/doctor/needs/cuda_use.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -7,6 +7,7 @@
 #include "loader/catalog/releases.hpp"
 #include "loader/formats/contents.hpp"
 #include "loader/text/strings.hpp"
+#include "shim/doctor/nvidia_facts.hpp"
 #include "shim/doctor/releases.hpp"
 
 namespace gpushim::doctor {
@@ -29,9 +30,7 @@ std::optional<FileName> parse_bundled_name(std::string_view name, Os os) {
 
 /// 0 for a name that several majors share, or none.
 unsigned major_of(const FileName& name) {
-  const auto series =
-      name.abi.empty() ? std::vector<Series>{} : series_with_abi(name.component->library, name.abi);
-  return !series.empty() && series.front()[0] == series.back()[0] ? series.front()[0] : 0;
+  return name.abi.empty() ? 0 : only_major(series_with_abi(name.component->library, name.abi))[0];
 }
 
 unsigned major_of(const Binary& binary) {
@@ -90,7 +89,7 @@ bool is_cut_short_gpu_library(Survey& survey, const std::string& path) {
 
 const Contents& contents_of(Examination& examination, const std::string& path) {
   auto& survey = examination.survey;
-  return remembered(examination.readings.contents, survey.files.resolve(path).path, [&] {
+  return remembered(examination.results.contents, survey.files.resolve(path).path, [&] {
     constexpr std::uint64_t small_file = 256U << 10U;
     constexpr std::size_t most_names = 64;
     Contents contents;
@@ -114,8 +113,8 @@ const Contents& contents_of(Examination& examination, const std::string& path) {
 }
 
 /// A library is named once, with each of its versions that the binary has and `cuda` allows.
-void add_names(Signs& signs, const std::string& asker, const std::vector<std::string>& names, Os os,
-               const Version& cuda) {
+void add_names(CudaUse& cuda_use, const std::string& asker, const std::vector<std::string>& names,
+               Os os, const Version& cuda) {
   std::map<Library, std::multimap<Version, std::string, std::greater<>>> by_library;
   for (const auto& name : names) {
     const auto parsed = parse_file_name(name, os);
@@ -123,7 +122,7 @@ void add_names(Signs& signs, const std::string& asker, const std::vector<std::st
     const auto library = parsed->component->library;
     const bool is_other_major =
         !cuda.empty() && major_of(*parsed) != 0 && major_of(*parsed) != cuda[0];
-    if (library == Library::driver && !contains(asker, ".libs")) signs.names_driver = true;
+    if (library == Library::driver && !contains(asker, ".libs")) cuda_use.names_driver = true;
     if (library->capability == "video" || (is_needed_to_compute(library) && !is_other_major))
       by_library[library].emplace(parsed->abi, name);
   }
@@ -133,13 +132,13 @@ void add_names(Signs& signs, const std::string& asker, const std::vector<std::st
     NamedByEvidence named{{}, asker, Severity::note, Effect::fails_later, true};
     for (const auto& [abi, name] : versions) named.names.push_back(name);
     const auto is_same = [&](const NamedByEvidence& other) { return other.names == named.names; };
-    if (std::ranges::none_of(signs.named, is_same)) signs.named.push_back(std::move(named));
+    if (std::ranges::none_of(cuda_use.named, is_same)) cuda_use.named.push_back(std::move(named));
   }
 }
 
 /// A wheel may bundle a library's main file alone, which then asks for its parts by their own
 /// names.
-void add_parts(Signs& signs, Survey& survey, const std::string& front, const FileName& name,
+void add_parts(CudaUse& cuda_use, Survey& survey, const std::string& front, const FileName& name,
                const std::vector<std::string>& files) {
   for (const auto* part : parts_of(name.component->library, name.abi)) {
     const auto is_it = [&](const std::string& file) {
@@ -147,7 +146,7 @@ void add_parts(Signs& signs, Survey& survey, const std::string& front, const Fil
       return other && other->component == part;
     };
     if (part->role == Role::base && std::ranges::none_of(files, is_it))
-      signs.named.push_back(
+      cuda_use.named.push_back(
           {{file_name(*part, name.abi, survey.os)}, front, Severity::error, Effect::fails_later});
   }
 }
@@ -191,16 +190,16 @@ void drop_features(Survey& survey, std::vector<std::string>& binaries) {
 
 }  // namespace
 
-Signs read_signs(Examination& examination, const std::vector<std::string>& files,
-                 const Version& cuda, bool reads_strings) {
+CudaUse read_cuda_use(Examination& examination, const std::vector<std::string>& files,
+                      const Version& cuda, bool reads_strings) {
   auto& survey = examination.survey;
-  Signs signs;
+  CudaUse cuda_use;
   std::vector<std::string> sound;
   for (const auto& file : files) {
     const auto& binary = survey.binary(file);
     if (is_cut_short_gpu_library(survey, file)) {
-      signs.binaries.push_back(file);
-      signs.has_kernels = true;
+      cuda_use.binaries.push_back(file);
+      cuda_use.has_kernels = true;
     }
     if (binary.damage || binary.os != survey.os || binary.arch != survey.machine.arch ||
         is_gpushims_own(survey, file))
@@ -209,8 +208,9 @@ Signs read_signs(Examination& examination, const std::vector<std::string>& files
     if (!name) sound.push_back(file);
     if (name && name->component->role == Role::main &&
         !parse_file_name(survey.files.name(file), survey.os))
-      add_parts(signs, survey, file, *name, files);
-    if (const auto major = name ? 0 : major_of(binary); major > signs.cuda[0]) signs.cuda = {major};
+      add_parts(cuda_use, survey, file, *name, files);
+    if (const auto major = name ? 0 : major_of(binary); major > cuda_use.cuda[0])
+      cuda_use.cuda = {major};
   }
   for (const auto& file : sound) {
     const auto& binary = survey.binary(file);
@@ -220,21 +220,22 @@ Signs read_signs(Examination& examination, const std::vector<std::string>& files
     const bool imports_cuda = std::ranges::any_of(binary.imports, is_nvidias) ||
                               std::ranges::any_of(binary.delay_imports, is_nvidias) ||
                               !stubs_in(binary).empty();
-    const auto host = framework_of(binary);
+    const auto framework = framework_of(binary);
     const auto& contents = reads_strings && !is_nvidias_own(survey, file)
                                ? contents_of(examination, file)
                                : Contents{};
-    const auto named = signs.named.size();
-    add_names(signs, file, contents.names, survey.os, signs.cuda.empty() ? cuda : signs.cuda);
-    signs.imports_cuda = signs.imports_cuda || imports_cuda;
-    signs.has_kernels = signs.has_kernels || contents.has_kernels;
-    if (!host.empty()) signs.host = host;
-    if (imports_cuda || contents.has_kernels || !host.empty() || signs.named.size() > named)
-      signs.binaries.push_back(file);
+    const auto named = cuda_use.named.size();
+    add_names(cuda_use, file, contents.names, survey.os,
+              cuda_use.cuda.empty() ? cuda : cuda_use.cuda);
+    cuda_use.imports_cuda = cuda_use.imports_cuda || imports_cuda;
+    cuda_use.has_kernels = cuda_use.has_kernels || contents.has_kernels;
+    if (!framework.empty()) cuda_use.framework = framework;
+    if (imports_cuda || contents.has_kernels || !framework.empty() || cuda_use.named.size() > named)
+      cuda_use.binaries.push_back(file);
   }
-  drop_features(survey, signs.binaries);
-  if (!signs.binaries.empty())
-    signs.binaries = with_importers(survey, std::move(signs.binaries), sound);
+  drop_features(survey, cuda_use.binaries);
+  if (!cuda_use.binaries.empty())
+    cuda_use.binaries = with_importers(survey, std::move(cuda_use.binaries), sound);
   // One that imports some of NVIDIA's libraries opens another by name because it can do without it.
   const bool imports_any = std::ranges::any_of(sound, [&](const std::string& file) {
     return std::ranges::any_of(survey.binary(file).imports, [&](const std::string& import) {
@@ -243,8 +244,9 @@ Signs read_signs(Examination& examination, const std::vector<std::string>& files
              is_needed_to_compute(name->component->library);
     });
   });
-  for (auto& named : signs.named) named.is_likely_needed = named.names.size() == 1 && !imports_any;
-  return signs;
+  for (auto& named : cuda_use.named)
+    named.is_likely_needed = named.names.size() == 1 && !imports_any;
+  return cuda_use;
 }
 
 std::vector<std::vector<std::string>> builds_among(Survey& survey, std::vector<std::string> files) {

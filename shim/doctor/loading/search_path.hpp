@@ -1,7 +1,6 @@
-// What to load, or to search, so that a target gets gpushim's choice of libraries.
+// What to put on the search path, so that a target gets gpushim's choice of libraries.
 #pragma once
 
-#include "shim/doctor/module.hpp"
 #include "shim/doctor/target.hpp"
 
 namespace gpushim::doctor {
@@ -13,8 +12,5 @@ struct PathForTarget {
 };
 /// For `shimctl env`. `release` may be empty.
 PathForTarget plan_path(Target target, const loader::Version& release);
-
-/// For a bare `gpushim.preload()`.
-PackageNeeds needs_of_packages(const Target& target);
 
 }  // namespace gpushim::doctor
