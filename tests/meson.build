@@ -69,13 +69,16 @@ test('doctor', doctor_tests, suite: 'logic', timeout: 600)
 # Only Clang can link the fuzzers. Compiling them here keeps them current, and linted.
 static_library(
   'fuzz-targets',
+  'fuzz/bundle.cc',
   'fuzz/elf.cc',
+  'fuzz/env_file.cc',
   'fuzz/ld_cache.cc',
   'fuzz/log.cc',
   'fuzz/pe.cc',
   'fuzz/records.cc',
   'fuzz/seeds.cc',
-  dependencies: loader,
+  has_gpushim_nvcc ? 'fuzz/nvcc.cc' : [],
+  dependencies: [loader, has_gpushim_nvcc ? llvm : []],
   override_options: unoptimised,
 )
 

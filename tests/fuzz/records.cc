@@ -1,5 +1,6 @@
 #include "loader/formats/records.hpp"
 
+#include "loader/request.hpp"
 #include "shim/doctor/python/requirement.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
@@ -8,6 +9,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   read_conda_record(input);
   read_toolkit_version(input, "cuda");
   read_wheel_record(input);
+  request_of(read_stub_record(input));
+  parse_request(input);
   read_dpkg_status(input, {"libcudnn", "cuda-"});
   read_version_macros(input, {"CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"});
   for (const auto& requirement : gpushim::doctor::read_requirements(input)) {
