@@ -143,21 +143,28 @@ int work_with_no_memory() {
 int plan_while_memory_vanishes() {
   std::vector<std::unique_ptr<Convolution>> all;
   for (int side = 20; side < 60; ++side) all.push_back(std::make_unique<Convolution>(side));
-  must(all.front()->run());
-  std::thread([] {
+  // Large enough for every worker to take part, so that each has oneDNN's thread-local variables.
+  must(Convolution(100).run());
+  std::thread taker([] {
     using namespace std::chrono_literals;
     while (rounds_done == 0) std::this_thread::yield();
-    for (;; std::this_thread::sleep_for(2ms)) {
+    for (; rounds_done == 1; std::this_thread::sleep_for(2ms)) {
       const AllMemory taken(4096);
       std::this_thread::sleep_for(2ms);
     }
-  }).detach();
+  });
   limit_memory(256 * mebibyte);
   ++rounds_done;
+  // What the handles, BLAS and malloc keep may leave the last ones no room at all.
   for (const auto& convolution : all) {
-    while (convolution->run() != Outcome::right) std::this_thread::yield();
+    for (int tries = 0; tries < 100 && convolution->run() != Outcome::right; ++tries)
+      std::this_thread::yield();
   }
-  _exit(0);
+  ++rounds_done;
+  taker.join();
+  limit_memory(1024 * mebibyte);
+  for (const auto& convolution : all) must(convolution->run());
+  return 0;
 }
 
 int no_more_threads() {
