@@ -19,8 +19,12 @@ constexpr std::size_t least_stack = std::size_t{256} << 10U;
 /// A processor's frames are larger than a GPU's, most of all in unoptimised code.
 constexpr std::size_t stack_per_gpu_byte = 8;
 
-// A forked child never launches, so it does not matter that it may inherit this lock.
-constinit std::mutex idle_mutex;
+/// Never destroyed, as other threads may be launching during `exit`. A forked child never launches,
+/// so it does not matter that it may inherit the lock.
+std::mutex& idle_mutex() {
+  static auto* const lasting = new std::mutex;
+  return *lasting;
+}
 constinit Workspace* first_idle = nullptr;
 constinit int idle_count = 0;
 
@@ -62,7 +66,7 @@ char* Buffer::reserve(std::size_t size) {
 
 void Workspace::GiveBack::operator()(Workspace* workspace) const noexcept {
   if (workspace->frame_buffer_.size() <= largest_frame_kept) {
-    const std::scoped_lock lock(idle_mutex);
+    const std::scoped_lock lock(idle_mutex());
     if (idle_count < 2 * core_count()) {
       workspace->next_idle_ = std::exchange(first_idle, workspace);
       ++idle_count;
@@ -74,7 +78,7 @@ void Workspace::GiveBack::operator()(Workspace* workspace) const noexcept {
 
 Workspace::Borrowed Workspace::borrow(const Launch& launch, void* grid_workspace) {
   Borrowed workspace;
-  if (const std::scoped_lock lock(idle_mutex); first_idle != nullptr) {
+  if (const std::scoped_lock lock(idle_mutex()); first_idle != nullptr) {
     workspace.reset(std::exchange(first_idle, first_idle->next_idle_));
     --idle_count;
   }
