@@ -29,7 +29,7 @@ int main() {
   std::vector<float> x(1024), y(1024, 3);
   std::iota(x.begin(), x.end(), 0.0F);
   if (const auto status = on_gpu(4, x, y); status == cudaSuccess) {
-    std::puts("Using the GPU.");
+    std::puts("The kernel ran.");
   } else {
     std::printf("Using the CPU: %s\n", cudaGetErrorString(status));
     for (size_t i = 0; i < x.size(); ++i) y[i] += 4 * x[i];

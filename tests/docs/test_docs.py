@@ -63,10 +63,10 @@ def shown(page):
     return steady(re.sub(r"(?m)^\$ .*\n", "", block))
 
 
-def test_the_readmes_table(tmp_path):
-    requests = blocks("README.md", "console")[0].splitlines()[0].split(" which ")[1].split()
+def test_the_table_of_which(tmp_path):
+    requests = blocks("docs/shimctl.md", "console")[0].splitlines()[0].split(" which ")[1].split()
     root = sample_machine.with_conda(tmp_path)
-    assert shown("README.md") == sample_machine.inspected(root, "which", *requests)
+    assert shown("docs/shimctl.md") == sample_machine.inspected(root, "which", *requests)
 
 
 def test_trace_and_then_run(tmp_path):

@@ -101,7 +101,7 @@ finds_the_driver() {
 check_kernels_and_driver() {
   check "which names the running driver" finds_the_driver
   check_with "a kernel" tests/gpu-checks cudart prints "3 6 9 12; 42; cudaSuccess" tests/gpu-checks kernel
-  check_with "the example saxpy" examples/saxpy cudart prints "Using the GPU.; sum = 2098176" examples/saxpy
+  check_with "the example saxpy" examples/saxpy cudart prints "The kernel ran.; sum = 2098176" examples/saxpy
   check_with "the example nearest" examples/nearest "cudart cublas" \
     prints "Using the GPU.; 256 of 256 queries found their own point" examples/nearest
   for name in atomics blocks groups halves integers lambdas language loops maths random thrust warps; do

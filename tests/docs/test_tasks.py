@@ -1,0 +1,103 @@
+"""The task pages about `doctor`, followed as they are written. tests/adoption has the others."""
+
+import os
+import re
+import shutil
+
+import pytest
+import sample_machine
+from harness import fake, native_only, program, unsanitized
+from manual import blocks, follow
+from sample_packages import Environment, compiled, driver_in, opening
+
+pytestmark = [native_only, unsanitized]
+needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+
+CUBLAS = "libcublas.so.12"
+TRAIN = f"""#include <dlfcn.h>
+int main(void) {{ return !dlopen("libcuda.so.1", RTLD_NOW) || !dlopen("{CUBLAS}", RTLD_NOW); }}"""
+
+
+def with_ctranslate2(prefix):
+    """Like the real package, it opens cuBLAS by name and requires no wheel of NVIDIA's."""
+    environment = Environment(prefix)
+    compiled(environment.site / "ctranslate2/_ext.so", opening("libcuda.so.1", CUBLAS))
+    environment.record("ctranslate2", "4.9.5", "ctranslate2")
+    return environment
+
+
+def add_cublas(environment):
+    """As pip would: where ctranslate2 does not look."""
+    folder = environment.site / "nvidia/cublas/lib"
+    for name in (CUBLAS, "libcublasLt.so.12"):
+        fake(folder, (name,))
+    environment.record("nvidia_cublas_cu12", "12.4.5.8", "nvidia")
+    return folder
+
+
+@pytest.fixture
+def variables(tmp_path):
+    path = [tmp_path / "bin", program("tools/shimctl"), os.defpath]
+    return {"PATH": ":".join(map(str, path)), "LD_LIBRARY_PATH": driver_in(tmp_path / "driver")}
+
+
+def stand_in(folder, name, script):
+    (folder / "bin").mkdir()
+    (folder / "bin" / name).write_text("#!/bin/sh\n" + script)
+    (folder / "bin" / name).chmod(0o755)
+
+
+def test_the_readmes_diagnosis(tmp_path):
+    with_ctranslate2(tmp_path / "venv")
+    lib = tmp_path / "usr/local/cuda/lib"
+    for name in ("libcublas.so.13", "libcublasLt.so.13"):
+        sample_machine.versioned(lib, (name,), "13.1.0.3")
+    options = ["doctor", "--assume-driver", "580.95.05"]
+    said = sample_machine.inspected(tmp_path, *options, variables="VIRTUAL_ENV=/venv")
+    (block,) = blocks("README.md", "console")
+    assert block.split()[3:] == said.split("\n\n")[0].split()
+
+
+def test_a_gpu_that_is_not_used(tmp_path, variables):
+    ask, keep, watch, others = blocks("docs/tasks/gpu-not-used.md", "sh")
+    environment = with_ctranslate2(tmp_path / ".venv")
+    add_cublas(environment)
+    compiled(environment.python, TRAIN, shared=False)
+    activate = f"export VIRTUAL_ENV={environment.prefix} PATH={environment.prefix}/bin:$PATH\n"
+    (environment.prefix / "bin/activate").write_text(activate)
+    here = {"cwd": tmp_path, "env": variables}
+
+    said = follow(ask, **here, status=1)
+    assert "Verdict: fails" in said
+    assert "not-searched" in follow(activate, watch, **here, status=1)
+    (fix,) = re.findall(r"(?m)^ +(export .*\n)", said)
+    assert "Verdict: gpu" in follow(fix, ask, **here)
+
+    follow(fix, keep, **here)
+    assert follow(ask, watch, **here).count("Verdict: gpu") == 2
+
+    (tmp_path / "pasted.txt").write_text("RuntimeError: Found no NVIDIA driver on your system.")
+    assert "no-driver" in follow("set +e\n", ask, others, **here)
+    assert "ctranslate2 4.9.5" in (tmp_path / "report.md").read_text()
+
+
+@needs_jq
+def test_checks_before_a_job(tmp_path, variables):
+    alone, unpack, in_image, on_nodes = blocks("docs/tasks/check-before-a-job.md", "sh")
+    here = {"cwd": tmp_path, "env": variables}
+    folder = add_cublas(with_ctranslate2(tmp_path / ".venv"))
+    fix = f"export LD_LIBRARY_PATH={folder}:$LD_LIBRARY_PATH\n"
+    assert "export LD_LIBRARY_PATH=" in follow("set +e\n", alone, **here, status=1)
+    assert follow(fix, alone, **here) == "true\n"
+
+    stand_in(tmp_path, "srun", 'shift 3\nexec "$@"\n')
+    assert re.match(rf"node-.*\.json: ctranslate2 .* {CUBLAS}", follow(on_nodes, **here))
+    assert follow(fix, on_nodes, **here) == ""
+
+    shutil.copytree(tmp_path / ".venv", tmp_path / "layers/opt/venv")
+    inside = f"/opt/venv/{folder.relative_to(tmp_path / '.venv')}"
+    docker = f"export) tar -cC layers . ;; inspect) echo LD_LIBRARY_PATH={inside} ;;"
+    shutil.rmtree(tmp_path / "bin")
+    stand_in(tmp_path, "docker", f"case $1 in {docker} esac\n")
+    assert follow(unpack, in_image, **here) == "true\n"
+    assert follow(": >image.env\n", in_image, **here, status=1) == "false\n"
