@@ -134,7 +134,10 @@ void Workspace::number_threads(gpushim_dim3 size) {
 }
 
 Progress Workspace::start(unsigned x, unsigned y, unsigned z) {
-  set_three(*this, Setting::block_x, {x, y, z});
+  // Not `set_three`, whose copy would wait for every store of the block before this one.
+  setting(*this, Setting::block_x) = x;
+  setting(*this, Setting::block_y) = y;
+  setting(*this, Setting::block_z) = z;
   if (regions_ != nullptr) {
     regions_[0](this, arguments_, frame, 0, thread_count_);
   } else {
