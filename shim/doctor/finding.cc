@@ -26,7 +26,7 @@ std::string Diagnosis::summary() const {
   }
   constexpr std::array what_happens{
       "The GPU will not be used",
-      "It stops, at its start, its import or with an error,",
+      "It will fail",
       "It starts, and stops when it first needs the GPU,",
       "It runs on the CPU",
   };

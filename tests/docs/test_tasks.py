@@ -69,6 +69,8 @@ def test_a_gpu_that_is_not_used(tmp_path, variables):
 
     said = follow(ask, **here, status=1)
     assert "Verdict: fails" in said
+    assert "Verdict: fails" in follow(activate, "shimctl doctor --report", **here, status=1)
+
     assert "not-searched" in follow(activate, watch, **here, status=1)
     (fix,) = re.findall(r"(?m)^ +(export .*\n)", said)
     assert "Verdict: gpu" in follow(fix, ask, **here)
@@ -101,3 +103,13 @@ def test_checks_before_a_job(tmp_path, variables):
     stand_in(tmp_path, "docker", f"case $1 in {docker} esac\n")
     assert follow(unpack, in_image, **here) == "true\n"
     assert follow(": >image.env\n", in_image, **here, status=1) == "false\n"
+
+
+@needs_jq
+def test_no_check_passes_when_doctor_cannot_run(tmp_path, variables):
+    alone, _unpack, in_image, on_nodes = blocks("docs/tasks/check-before-a-job.md", "sh")
+    here = {"cwd": tmp_path, "env": variables}
+    stand_in(tmp_path, "srun", 'shift 3\nexec "$@"\n')
+    for check in (alone, in_image):
+        assert follow("set +e\n", check, **here, status=1) == "false\n"
+    assert follow(on_nodes, **here).endswith(".json: doctor did not run\n")

@@ -28,6 +28,9 @@ std::optional<doctor::ParentPython> find_parent_python(const loader::Machine& ma
 doctor::Target describe_target(const MachineOptions& options,
                                const std::optional<std::string>& typed);
 
+/// For people. JSON's "cpu" would read as if a program that fails went on without the GPU.
+std::string_view verdict_in_words(const doctor::Diagnosis& diagnosis);
+
 std::string diagnosis_as_json(const doctor::Diagnosis& diagnosis);
 /// `width` is 0 for lines of any length.
 std::string diagnosis_as_text(const doctor::Diagnosis& diagnosis, bool colour, std::size_t width,

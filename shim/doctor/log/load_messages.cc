@@ -1,3 +1,4 @@
+// The messages of loaders that could not open a library or find a symbol.
 #include <algorithm>
 #include <array>
 

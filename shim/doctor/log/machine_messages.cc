@@ -1,3 +1,4 @@
+// What a text says of the driver and the GPUs, and of whether a framework sees them.
 #include <algorithm>
 #include <array>
 

@@ -88,7 +88,7 @@ std::string diagnosis_as_markdown(const Diagnosis& diagnosis, const Machine& exa
   redacted.learn(os::this_machine());
   const auto shown = [&](std::string_view raw) { return escaped(redacted(std::string(raw))); };
 
-  auto page = text("### shimctl doctor\n\n**Verdict: {}.** {}\n", diagnosis.verdict(),
+  auto page = text("### shimctl doctor\n\n**Verdict: {}.** {}\n", verdict_in_words(diagnosis),
                    shown(diagnosis.summary()));
   for (const auto& finding : diagnosis.findings) {
     page += text("\n**{} ({})**: {}\n\nFix: {}\n", name_of(finding.severity),

@@ -61,12 +61,11 @@ class Page {
 
 void add_verdict(Page& page, const Diagnosis& diagnosis) {
   const auto verdict = diagnosis.verdict();
-  const bool fails =
-      diagnosis.effect() == Effect::fails || diagnosis.effect() == Effect::fails_later;
+
   const auto style = verdict == "cpu"   ? Style::bad
                      : verdict == "gpu" ? Style::good
                                         : Style::heading;
-  page.add({text("Verdict: {}. ", fails ? "fails" : verdict), style}, diagnosis.summary(), 2);
+  page.add({text("Verdict: {}. ", verdict_in_words(diagnosis)), style}, diagnosis.summary(), 2);
 }
 
 /// Returns whether any were left out.
@@ -105,6 +104,11 @@ std::string table_of_libraries(const Diagnosis& diagnosis, bool colour) {
 }
 
 }  // namespace
+
+std::string_view verdict_in_words(const Diagnosis& diagnosis) {
+  const auto effect = diagnosis.effect();
+  return effect == Effect::fails || effect == Effect::fails_later ? "fails" : diagnosis.verdict();
+}
 
 std::string diagnosis_as_text(const Diagnosis& diagnosis, bool colour, std::size_t width,
                               bool shows_all) {
