@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "shim/cpu/only.hpp"
 #include "shim/cpu/table.hpp"
 
 namespace gpushim::cpu::cudart {
@@ -27,18 +28,6 @@ inline void require_distinct_devices(int device, int peer) {
   require_device(device);
   require_device(peer);
   fail(cudaErrorInvalidDevice, "a device is not its own peer");
-}
-
-/// The one object of a type. It is never destroyed, so the host's destructors may still call us.
-/// Making it takes no lock, which a forked child might inherit.
-template <typename T>
-T& only() {
-  static constinit std::atomic<T*> object = nullptr;
-  if (T* absent = nullptr; object == absent) {
-    T* made = new T;
-    if (!object.compare_exchange_strong(absent, made)) delete made;
-  }
-  return *object;
 }
 
 Rows allocation_rows();

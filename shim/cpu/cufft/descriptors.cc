@@ -12,7 +12,7 @@
 namespace gpushim::cpu::cufft {
 namespace {
 
-auto& memory() { return cudart::only<cudart::MemoryMap>(); }
+auto& memory() { return only<cudart::MemoryMap>(); }
 
 struct Descriptor : cudaLibXtDesc, Checked<Descriptor> {
   cudaXtDesc parts{};

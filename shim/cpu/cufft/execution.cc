@@ -16,7 +16,7 @@ namespace {
 class Bounded {
  public:
   Bounded(void* start, std::size_t size) : start_(static_cast<std::byte*>(start)) {
-    const auto region = cudart::only<cudart::MemoryMap>().find(start);
+    const auto region = only<cudart::MemoryMap>().find(start);
     if (!region || region->kind == cudart::Memory::registered) return;
     const auto offset = reinterpret_cast<std::uintptr_t>(start) - region->start;
     owned_ = region->size - offset;

@@ -35,7 +35,7 @@ void create(cufftHandle* handle) {
 void destroy(cufftHandle handle) {
   constexpr cufftHandle null = -1;  // CUFFT_PLAN_NULL, which CUDA 12 does not name.
   if (handle == null) return;
-  auto& plans = cudart::only<Plans>();
+  auto& plans = only<Plans>();
   const std::scoped_lock lock(plans.mutex);
   plans.by_handle.erase(plans.find(handle));
 }
@@ -116,7 +116,7 @@ constexpr auto rows = std::to_array<Row>({
 
 cufftHandle add_plan(Plan plan) {
   const auto shared = std::make_shared<Plan>(std::move(plan));
-  auto& plans = cudart::only<Plans>();
+  auto& plans = only<Plans>();
   const std::scoped_lock lock(plans.mutex);
   do plans.last = plans.last % std::numeric_limits<cufftHandle>::max() + 1;
   while (!plans.by_handle.try_emplace(plans.last, shared).second);
@@ -124,7 +124,7 @@ cufftHandle add_plan(Plan plan) {
 }
 
 std::shared_ptr<Plan> plan_of(cufftHandle handle) {
-  auto& plans = cudart::only<Plans>();
+  auto& plans = only<Plans>();
   const std::scoped_lock lock(plans.mutex);
   return plans.find(handle)->second;
 }

@@ -146,7 +146,7 @@ void generate(Generator* handle, T* to, std::size_t count) {
             "this generator makes normal numbers in pairs, so the count must be even");
   }
   require(count <= std::numeric_limits<Index>::max() / 16, "the count is too large");
-  cudart::only<cudart::MemoryMap>().check(to, count * sizeof(T), true);
+  only<cudart::MemoryMap>().check(to, count * sizeof(T), true);
   if (!generator.engine) restart(handle);
   generator.engine->generate(output, to, static_cast<Index>(count));
 }

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "shim/cpu/kernels/printing.hpp"
+#include "shim/cpu/only.hpp"
 #include "shim/cpu/team.hpp"
 
 namespace gpushim::cpu::kernels {
@@ -19,14 +20,12 @@ constexpr std::size_t least_stack = std::size_t{256} << 10U;
 /// A processor's frames are larger than a GPU's, most of all in unoptimised code.
 constexpr std::size_t stack_per_gpu_byte = 8;
 
-/// Never destroyed, as other threads may be launching during `exit`. A forked child never launches,
-/// so it does not matter that it may inherit the lock.
-std::mutex& idle_mutex() {
-  static auto* const lasting = new std::mutex;
-  return *lasting;
-}
-constinit Workspace* first_idle = nullptr;
-constinit int idle_count = 0;
+/// A forked child never launches, so it does not matter that it may inherit the lock.
+struct IdleWorkspaces {
+  std::mutex mutex;
+  Workspace* first = nullptr;
+  int count = 0;
+};
 
 unsigned best_instruction_set() {
 #ifdef __x86_64__
@@ -42,9 +41,12 @@ unsigned best_instruction_set() {
 #endif
 }
 
+/// Stores them one by one. A copy through an array would wait for every store of the last block.
 void set_three(Block& block, Setting first, gpushim_dim3 values) {
-  std::ranges::copy(std::array{values.x, values.y, values.z},
-                    &block.settings[static_cast<std::size_t>(first)]);
+  const auto index = static_cast<std::size_t>(first);
+  block.settings[index] = values.x;
+  block.settings[index + 1] = values.y;
+  block.settings[index + 2] = values.z;
 }
 
 std::uint32_t& setting(Block& block, Setting which) {
@@ -66,10 +68,11 @@ char* Buffer::reserve(std::size_t size) {
 
 void Workspace::GiveBack::operator()(Workspace* workspace) const noexcept {
   if (workspace->frame_buffer_.size() <= largest_frame_kept) {
-    const std::scoped_lock lock(idle_mutex());
-    if (idle_count < 2 * core_count()) {
-      workspace->next_idle_ = std::exchange(first_idle, workspace);
-      ++idle_count;
+    auto& idle = only<IdleWorkspaces>();
+    const std::scoped_lock lock(idle.mutex);
+    if (idle.count < 2 * core_count()) {
+      workspace->next_idle_ = std::exchange(idle.first, workspace);
+      ++idle.count;
       return;
     }
   }
@@ -78,9 +81,10 @@ void Workspace::GiveBack::operator()(Workspace* workspace) const noexcept {
 
 Workspace::Borrowed Workspace::borrow(const Launch& launch, void* grid_workspace) {
   Borrowed workspace;
-  if (const std::scoped_lock lock(idle_mutex()); first_idle != nullptr) {
-    workspace.reset(std::exchange(first_idle, first_idle->next_idle_));
-    --idle_count;
+  auto& idle = only<IdleWorkspaces>();
+  if (const std::scoped_lock lock(idle.mutex); idle.first != nullptr) {
+    workspace.reset(std::exchange(idle.first, idle.first->next_idle_));
+    --idle.count;
   }
   if (!workspace) workspace.reset(new Workspace);
   workspace->set_up(launch);
@@ -134,10 +138,7 @@ void Workspace::number_threads(gpushim_dim3 size) {
 }
 
 Progress Workspace::start(unsigned x, unsigned y, unsigned z) {
-  // Not `set_three`, whose copy would wait for every store of the block before this one.
-  setting(*this, Setting::block_x) = x;
-  setting(*this, Setting::block_y) = y;
-  setting(*this, Setting::block_z) = z;
+  set_three(*this, Setting::block_x, {x, y, z});
   if (regions_ != nullptr) {
     regions_[0](this, arguments_, frame, 0, thread_count_);
   } else {
