@@ -1,6 +1,7 @@
 #include "tools/nvcc/compile.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
@@ -82,10 +83,10 @@ std::vector<Code> split(Module& module, const std::vector<Entry>& entries, Debug
   const Functions needing = functions_needing_fibers(module);
   // A file with hundreds of kernels would take minutes to vectorise, so the smallest go first.
   unsigned vector_budget = 200;
+  const auto sizes = map_to_vector(
+      entries, [](const Entry& entry) { return entry.function->getInstructionCount(); });
   auto order = to_vector(seq(entries.size()));
-  stable_sort(order, [&](std::size_t a, std::size_t b) {
-    return entries[a].function->getInstructionCount() < entries[b].function->getInstructionCount();
-  });
+  stable_sort(order, [&](std::size_t a, std::size_t b) { return sizes[a] < sizes[b]; });
   std::vector<Code> codes(entries.size());
   for (const std::size_t index : order) {
     Function& kernel = *entries[index].function;

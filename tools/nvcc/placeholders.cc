@@ -69,8 +69,12 @@ std::optional<Placeholder> placeholder_of(const Value* value) {
   return static_cast<Placeholder>(known - names.begin());
 }
 
+bool is_wait(const Instruction& instruction) {
+  return placeholder_of(&instruction) == Placeholder::wait;
+}
+
 bool is_wait_for(const Instruction& instruction, abi::Wait reason) {
-  if (placeholder_of(&instruction) != Placeholder::wait) return false;
+  if (!is_wait(instruction)) return false;
   const auto* constant = dyn_cast<ConstantInt>(instruction.getOperand(0));
   return constant != nullptr && constant->equalsInt(static_cast<unsigned>(reason));
 }

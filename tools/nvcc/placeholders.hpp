@@ -22,8 +22,8 @@ inline constexpr unsigned shared_address_space = 3;
 /// Marks a function that was a kernel.
 inline constexpr const char* kernel_attribute = "gpushim-kernel";
 
-/// The arguments of `Placeholder::coordinate` are x, y, z, and then this.
-inline constexpr unsigned rank_coordinate = 3;
+/// The argument of `Placeholder::coordinate` that asks for a thread's rank.
+inline constexpr auto rank_coordinate = static_cast<unsigned>(abi::Coordinate::rank);
 
 /// Declares them all, and tells the optimiser what it may do with them.
 void declare_placeholders(llvm::Module& module);
@@ -34,6 +34,7 @@ llvm::CallInst* call(llvm::IRBuilderBase& builder, Placeholder which,
 /// Which one the value calls, if any.
 std::optional<Placeholder> placeholder_of(const llvm::Value* value);
 
+bool is_wait(const llvm::Instruction& instruction);
 bool is_wait_for(const llvm::Instruction& instruction, abi::Wait reason);
 void wait(llvm::IRBuilderBase& builder, abi::Wait reason);
 

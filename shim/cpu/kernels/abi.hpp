@@ -51,6 +51,9 @@ inline constexpr unsigned site_shift = 8;
 /// In a state: the mask has all lanes, and was not stored.
 inline constexpr unsigned whole_warp = 0x80;
 
+/// Where a thread is in its block. Its rank counts along x first, then y, then z.
+enum class Coordinate : std::uint8_t { x, y, z, rank };
+
 /// What is the same for all the threads of a block.
 enum class Setting : std::uint8_t {
   block_x,

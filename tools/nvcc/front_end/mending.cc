@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 
+#include "tools/nvcc/front_end/front_end.hpp"
+
 namespace gpushim::nvcc {
 namespace {
 
@@ -16,14 +18,15 @@ using namespace clang;
 struct Remedy {
   unsigned error;
   bool is_at_note;
-  StringRef word, replacement;
+  StringRef word;
+  std::string replacement;
 };
 
 const auto remedies = std::to_array<Remedy>({
     // nvcc allows a shared variable whose type has a constructor, and does not run that. A static
     // variable stands in for it, and retargeting makes it shared again.
     {diag::err_shared_var_init, false, "__shared__",
-     R"(static __attribute__((section("gpushim.shared"))))"},
+     std::string("static __attribute__((section(\"") + shared_section + "\")))"},
     // clang then wants that constructor to be the host's too.
     {diag::err_ref_bad_target_global_initializer, true, "__device__", "__host__ __device__"},
     // `%laneid` for `%%laneid`.

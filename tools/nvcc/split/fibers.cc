@@ -84,7 +84,7 @@ void prepare(Function& function, unsigned& sites) {
 
   for (BasicBlock* basic_block : in_order_of_code(function)) {
     for (Instruction& instruction : make_early_inc_range(*basic_block)) {
-      if (placeholder_of(&instruction) != Placeholder::wait) continue;
+      if (!is_wait(instruction)) continue;
       IRBuilder<> builder(&instruction);
       Value* reason = instruction.getOperand(0);
       Value* state = builder.CreateSelect(builder.CreateIsNull(reason), reason,

@@ -23,7 +23,7 @@ class Sites {
     std::vector<Instruction*> waits;
     for (BasicBlock* block : in_order_of_code(kernel)) {
       for (Instruction& instruction : *block) {
-        if (placeholder_of(&instruction) == Placeholder::wait) waits.push_back(&instruction);
+        if (is_wait(instruction)) waits.push_back(&instruction);
       }
     }
     for (Instruction* wait : waits) {

@@ -27,7 +27,7 @@ bool prevents_vectors(const Instruction& instruction) {
 bool has_loop(SetVector<BasicBlock*> blocks) {
   const auto leads_nowhere = [&](BasicBlock* block) {
     const Instruction* last = block->getTerminator()->getPrevNode();
-    return (last != nullptr && placeholder_of(last) == Placeholder::wait) ||
+    return (last != nullptr && is_wait(*last)) ||
            none_of(successors(block), [&](BasicBlock* next) { return blocks.contains(next); });
   };
   for (std::size_t before = 0; before != blocks.size();) {

@@ -16,10 +16,6 @@ namespace {
 
 using namespace llvm;
 
-bool is_wait(const Instruction& instruction) {
-  return placeholder_of(&instruction) == Placeholder::wait;
-}
-
 bool has_any(const Loop& loop, function_ref<bool(const Instruction&)> is_wanted) {
   return any_of(loop.blocks(), [&](const BasicBlock* block) { return any_of(*block, is_wanted); });
 }

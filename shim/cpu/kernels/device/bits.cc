@@ -8,10 +8,7 @@
 namespace gpushim::cpu::kernels::ptx {
 namespace {
 
-using Word = std::uint32_t;
 using Long = std::int64_t;
-
-Word word(Register bits) { return static_cast<Word>(bits); }
 
 Register low_bits(Register count) {
   return count >= 64 ? ~Register{0} : (Register{1} << count) - 1;

@@ -21,6 +21,11 @@ struct Form {
   [[nodiscard]] bool has(Modifier modifier) const { return (modifiers & modifier.bit) != 0; }
 };
 
+using Word = std::uint32_t;
+
+/// The lower half of a register.
+inline Word word(Register bits) { return static_cast<Word>(bits); }
+
 /// The integer that a register holds, extended to 64 bits as its type asks.
 inline Register extended(Register bits, Type type) {
   const unsigned unused = 64 - width_of(type);

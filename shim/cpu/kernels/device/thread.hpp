@@ -13,8 +13,6 @@
 
 namespace gpushim::cpu::kernels {
 
-enum class Coordinate : std::uint8_t { x, y, z, rank };
-
 // These have no definition. gpushim-nvcc puts code in their place, after it has inlined the rest.
 extern "C" {
 [[gnu::const]] std::uint32_t gpushim_coordinate(std::uint32_t coordinate);

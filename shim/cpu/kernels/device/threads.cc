@@ -9,10 +9,6 @@
 namespace gpushim::cpu::kernels::ptx {
 namespace {
 
-using Word = std::uint32_t;
-
-Word word(Register bits) { return static_cast<Word>(bits); }
-
 void wait_for_lanes(Wait reason, Word mask) {
   const bool is_whole = mask == ~Word{0};
   if (!is_whole) own(&Block::mask) = mask;
