@@ -1,8 +1,10 @@
 #include "shim/bundle/writing.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 
 #include "loader/os/os.hpp"
 #include "loader/text/format.hpp"
@@ -33,10 +35,8 @@ std::string read_file(const fs::path& path) {
   return bytes;
 }
 
-/// NVIDIA's files are copied as they are.
-std::string bytes_in_bundle(const File& file, Os os) {
+std::string with_new_search_path(const File& file) {
   auto bytes = read_file(as_path(file.source));
-  if (os == Os::windows || file.origin == Origin::nvidia) return bytes;
   try {
     (file.origin == Origin::program ? search_the_bundle : drop_search_path)(bytes);
   } catch (const std::runtime_error& error) {
@@ -44,6 +44,32 @@ std::string bytes_in_bundle(const File& file, Os os) {
         text("cannot set the search path of {}: {}", file.source, error.what()));
   }
   return bytes;
+}
+
+/// Gives `take` the bytes that the file has in the bundle. NVIDIA's files are copied as they are,
+/// a piece at a time, since one can be hundreds of megabytes.
+void for_each_piece(const File& file, Os os, const std::function<void(std::string_view)>& take) {
+  if (os != Os::windows && file.origin != Origin::nvidia) return take(with_new_search_path(file));
+  const auto source = as_path(file.source);
+  std::ifstream stream(source, std::ios::binary);
+  std::string piece;
+  for (auto left = fs::file_size(source); left > 0; left -= piece.size()) {
+    piece.resize(std::min<std::uintmax_t>(left, 1U << 20U));
+    if (!stream.read(piece.data(), std::ssize(piece))) fail_by_errno("read", source);
+    take(piece);
+  }
+}
+
+bool is_up_to_date(const File& file, const fs::path& target, Os os) {
+  std::ifstream stream(target, std::ios::binary);
+  if (!stream) fail_by_errno("read", target);
+  bool is_same = true;
+  std::string present;
+  for_each_piece(file, os, [&](std::string_view piece) {
+    present.resize(piece.size());
+    is_same = is_same && stream.read(present.data(), std::ssize(present)) && present == piece;
+  });
+  return is_same && stream.peek() == std::ifstream::traits_type::eof();
 }
 
 bool is_there(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
@@ -67,28 +93,28 @@ bool must_be_written(const File& file, const fs::path& target, Os os) {
   }
   if (!is_there(target)) return true;
   if (!fs::is_regular_file(fs::symlink_status(target))) refuse(target);
-  const auto present = read_file(target);
-  if (present == bytes_in_bundle(file, os)) return false;
-  if (file.origin != Origin::program || !searches_the_bundle(present)) refuse(target);
+  if (is_up_to_date(file, target, os)) return false;
+  if (file.origin != Origin::program || !searches_the_bundle(read_file(target))) refuse(target);
   return true;
 }
 
 /// Under another name first, so that a full disk leaves no half of a file.
 void write_file(const File& file, const fs::path& target, Os os) {
-  const auto bytes = bytes_in_bundle(file, os);
   fs::create_directories(target.parent_path());
   auto unfinished = target;
   unfinished += text(".{}.unfinished", os::process_id());
   if (is_there(unfinished)) refuse(unfinished);
-  std::ofstream stream(unfinished, std::ios::binary);
-  stream.write(bytes.data(), std::ssize(bytes));
-  stream.close();
-  if (!stream) {
-    const int error = errno;
+  try {
+    std::ofstream stream(unfinished, std::ios::binary);
+    for_each_piece(file, os, [&](std::string_view piece) {
+      if (!stream.write(piece.data(), std::ssize(piece))) fail_by_errno("write", target);
+    });
+    stream.close();
+    if (!stream) fail_by_errno("write", target);
+  } catch (const std::runtime_error&) {
     std::error_code ignored;
     fs::remove(unfinished, ignored);
-    errno = error;
-    fail_by_errno("write", target);
+    throw;
   }
   // Without the set-uid and set-gid bits.
   fs::permissions(unfinished, fs::status(as_path(file.source)).permissions() & fs::perms::all);

@@ -137,6 +137,24 @@ def test_a_library_keeps_its_full_name_and_gets_its_short_one(tmp_path):
     assert (tmp_path / "out/lib" / real.name).read_bytes() == real.read_bytes()
 
 
+@native_only
+@pytest.mark.parametrize(
+    "change", [lambda it: it[:-1], lambda it: it + b"x", lambda it: it[:-1] + b"x"]
+)
+def test_a_large_library_is_copied_whole_and_compared_to_its_end(tmp_path, change):
+    cudart = fake(tmp_path / "cuda", CUDART, EXPORTS="cudaFree")
+    app = guest(tmp_path / "app", cudart, runpath(cudart.parent), imports="cudaFree")
+    whole = cudart.read_bytes() + bytes(range(251)) * 12_000
+    cudart.write_bytes(whole)
+    copy = tmp_path / "out/lib" / cudart.name
+    for _ in range(2):
+        bundle(app, tmp_path / "out", "--with-cuda")
+        assert copy.read_bytes() == whole
+    copy.write_bytes(change(whole))
+    assert "is in the way" in bundle(app, tmp_path / "out", "--with-cuda", status=2).stderr
+    assert copy.read_bytes() == change(whole)
+
+
 def test_nvidias_libraries_stay_out_and_it_says_what_that_costs(tmp_path):
     driver = fake(tmp_path, DRIVER, EXPORTS="cuInit")
     fake(tmp_path, CUBLASLT)
