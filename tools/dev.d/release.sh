@@ -151,8 +151,9 @@ job_gpu_kit() {
   local programs=(
     tools/shimctl/shimctl shim/cpu/gpushim-cpu.so tests/gpu-{checks,results} examples/{nearest,saxpy}
     tests/cpu/{cudart,cublas,cublaslt,cudnn,cusolver,cusparse,cufft,curand}-tests
-    tests/kernels/{atomics,blocks,groups,halves,integers,lambdas,language,loops,maths,random,thrust,warps}
   )
+  local source
+  for source in "$root"/tests/kernels/programs/*.cu; do programs+=("tests/kernels/$(basename "$source" .cu)"); done
   ninja -C "$build/gpu-kit" "${programs[@]}" >&2
   python3 -B "$root/tools/packaging/gpu_kit.py" "$build/gpu-kit" "$build" "${programs[@]}" \
     shim/libgpushim.so.0 tools/audit/libgpushim-audit.so

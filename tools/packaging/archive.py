@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True  # The source tree may be read-only.
 
-from built import ROOT, Build  # noqa: E402
+from built import Build  # noqa: E402
 
 
 def name_of(build: Build) -> str:
@@ -45,23 +45,17 @@ def add_openblas(build: Build, tree: Path) -> None:
 
 
 def pack(build: Build, folder: Path) -> str:
-    name = name_of(build)
     with tempfile.TemporaryDirectory() as scratch:
-        stage, tree = Path(scratch, "stage"), Path(scratch, name)
+        stage, tree = Path(scratch, "stage"), Path(scratch, name_of(build))
         install = ["meson", "install", "--no-rebuild", "--quiet", "--strip", f"--destdir={stage}"]
         subprocess.run(install, cwd=build.folder, check=True)
         (stage / build.options["prefix"].lstrip("/")).rename(tree)
-        shutil.copy(ROOT / "LICENSE", tree / "LICENSE.txt")
-        build.copy_notices(tree / "notices")
         if build.is_for_windows:
             add_libraries_for_msvc(tree, Path(scratch))
             add_openblas(build, tree)
             for unused in tree.glob("bin/*.dll.a"):  # Nothing links a module.
                 unused.unlink()
-        kind = "zip" if build.is_for_windows else "gztar"
-        return shutil.make_archive(
-            str(folder.resolve() / name), kind, scratch, name, owner="root", group="root"
-        )
+        return build.make_archive(tree, folder)
 
 
 def main() -> None:

@@ -40,6 +40,16 @@ class Build:
         version: str = json.loads((self.folder / "stubs/cudart.json").read_text())["version"]
         return version.split(".")[0]
 
+    def make_archive(self, tree: Path, folder: Path) -> str:
+        """Adds the licence and the notices to a tree, and packs it under its own name."""
+        shutil.copy(ROOT / "LICENSE", tree / "LICENSE.txt")
+        self.copy_notices(tree / "notices")
+        kind = "zip" if self.is_for_windows else "gztar"
+        archive = str(folder.resolve() / tree.name)
+        return shutil.make_archive(
+            archive, kind, tree.parent, tree.name, owner="root", group="root"
+        )
+
     def copy_notices(self, folder: Path) -> None:
         """Those of other people's code that is linked in."""
         packages = EVERYWHERE | (ON_WINDOWS if self.is_for_windows else {})

@@ -16,11 +16,7 @@ def pack(build: Build, folder: Path, programs: list[str]) -> str:
             (tree / program).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(build.folder / program, tree / program)
         shutil.copy(ROOT / "tests/gpu/report.sh", tree)
-        shutil.copy(ROOT / "LICENSE", tree / "LICENSE.txt")
-        build.copy_notices(tree / "notices")
-        return shutil.make_archive(
-            str(folder.resolve() / name), "gztar", scratch, name, owner="root", group="root"
-        )
+        return build.make_archive(tree, folder)
 
 
 def main() -> None:
