@@ -3,9 +3,13 @@
 
 tracked() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
-job_lint() {
+job_linters() {
   need_packages clang-format-19 clang-tidy-22 shellcheck git
   once "$build/linters" make_venv ruff==0.14.0 mypy==1.18.2
+}
+
+job_lint() {
+  job_linters
   configure_for_tests native
   cd "$root" || exit
   tracked '*.cc' '*.hpp' '*.c' '*.h' '*.cu' '*.cuh' | xargs tools/check_includes.py
