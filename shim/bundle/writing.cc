@@ -107,7 +107,7 @@ void write_file(const File& file, const fs::path& target, Os os) {
   try {
     std::ofstream stream(unfinished, std::ios::binary);
     for_each_piece(file, os, [&](std::string_view piece) {
-      if (!stream.write(piece.data(), std::ssize(piece))) fail_by_errno("write", target);
+      if (!(stream << piece)) fail_by_errno("write", target);
     });
     stream.close();
     if (!stream) fail_by_errno("write", target);
