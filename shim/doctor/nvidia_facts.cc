@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loader/catalog/releases.hpp"
+#include "loader/text/format.hpp"
 #include "loader/text/strings.hpp"
 
 namespace gpushim::doctor {
@@ -22,6 +23,25 @@ std::optional<Library> library_in_wheel(std::string_view wheel) {
   const auto found =
       std::ranges::find_if(all, [&](Library one) { return is_wheel_of(one, spelt); });
   return found == all.end() ? std::nullopt : std::optional(*found);
+}
+
+std::string wheel_for(Library library, const Version& cuda) {
+  const auto names = words(library->wheels);
+  const bool is_recent = cuda[0] >= 13;
+  // The toolkit's own wheels dropped the ending that names the major in CUDA 13.
+  const auto ending =
+      library->ships == Ships::with_toolkit && is_recent ? "" : text("-cu{}", cuda[0]);
+  return replace_all(is_recent ? names.front() : names.back(), "_", "-") + ending;
+}
+
+std::string folder_of_wheel(Library library, const Version& cuda, Os os) {
+  const auto wheel = words(library->wheels).back();
+  if (library->ships == Ships::with_toolkit && cuda[0] >= 13)
+    return text("nvidia/cu{}/{}", cuda[0], os == Os::windows ? "bin/x86_64" : "lib");
+  const auto own = until(library->places(os).wheels, "|");
+  if (!own.empty() && (own.starts_with("nvidia/") || !wheel.starts_with("nvidia_")))
+    return replace_all(own, "*", cuda.first(1).str());
+  return text("nvidia/{}/{}", after(wheel, "nvidia_"), os == Os::windows ? "bin" : "lib");
 }
 
 bool is_needed_to_compute(Library library) {

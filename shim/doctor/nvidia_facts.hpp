@@ -17,6 +17,10 @@ CapabilityLimit capability_limit(loader::Library library, const loader::Version&
 
 /// The library that a wheel such as nvidia-cudnn-cu12 holds.
 std::optional<loader::Library> library_in_wheel(std::string_view wheel);
+/// The wheel that has a library for a CUDA release: "nvidia-cudnn-cu12".
+std::string wheel_for(loader::Library library, const loader::Version& cuda);
+/// Where that wheel puts it, under site-packages.
+std::string folder_of_wheel(loader::Library library, const loader::Version& cuda, loader::Os os);
 /// Whether most programs that ask for a library cannot compute on the GPU without it.
 bool is_needed_to_compute(loader::Library library);
 

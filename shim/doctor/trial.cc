@@ -147,7 +147,9 @@ class Trials {
     const bool is_path_alone =
         plan.packages.empty() && plan.others.empty() && plan.set.empty() && plan.unset.empty();
     std::string words;
-    if (!plan.searched_first.empty()) words = ". `shimctl env` prints such lines for a script";
+    if (!plan.searched_first.empty())
+      words = text(". {}`shimctl env` prints such lines for a script",
+                   plan.packages.empty() ? "" : "After the install, ");
     if (is_path_alone && now_->target.machine.os == Os::gnu_linux &&
         (only_adds || cause.finding.reason == Reason::link_stub))
       words += ". `shimctl run -- COMMAND` cures it too, with nothing installed or set";

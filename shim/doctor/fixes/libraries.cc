@@ -39,16 +39,6 @@ std::string_view conda_package(Library library) {
                                                                              : packages.front();
 }
 
-/// "nvidia-cudnn-cu12"
-std::string wheel_for(Library library, const Version& cuda) {
-  const auto names = words(library->wheels);
-  const bool is_recent = cuda[0] >= 13;
-  // The toolkit's own wheels dropped the ending that names the major in CUDA 13.
-  const auto ending =
-      library->ships == Ships::with_toolkit && is_recent ? "" : text("-cu{}", cuda[0]);
-  return replace_all(is_recent ? names.front() : names.back(), "_", "-") + ending;
-}
-
 /// The package in NVIDIA's apt repository, on a machine that has installed from it; else empty.
 std::string apt_package(const Model& model, Library library, const Version& version) {
   const auto* records = model.examination.survey.files.list("/var/lib/dpkg/info");
@@ -62,17 +52,6 @@ std::string apt_package(const Model& model, Library library, const Version& vers
   if (library != known("cudnn") || version.empty()) return {};
   if (version[0] < 9) return text("libcudnn{}", version[0]);
   return cuda.empty() ? "" : text("libcudnn{}-cuda-{}", version[0], cuda[0]);
-}
-
-/// Under site-packages.
-std::string folder_of_wheel(Library library, const Version& cuda, Os os) {
-  const auto wheel = words(library->wheels).back();
-  if (library->ships == Ships::with_toolkit && cuda[0] >= 13)
-    return text("nvidia/cu{}/{}", cuda[0], os == Os::windows ? "bin/x86_64" : "lib");
-  const auto own = until(library->places(os).wheels, "|");
-  if (!own.empty() && (own.starts_with("nvidia/") || !wheel.starts_with("nvidia_")))
-    return replace_all(own, "*", cuda.first(1).str());
-  return text("nvidia/{}/{}", after(wheel, "nvidia_"), os == Os::windows ? "bin" : "lib");
 }
 
 std::string by_hand(const Model& model, const Wanted& wanted) {

@@ -4,6 +4,7 @@
 
 #include "loader/catalog/file_names.hpp"
 #include "loader/text/format.hpp"
+#include "loader/text/lists.hpp"
 #include "loader/text/strings.hpp"
 #include "shim/doctor/known.hpp"
 #include "shim/doctor/log/failures.hpp"
@@ -37,12 +38,18 @@ bool release_has(const Version& release, const Loads& loads) {
   });
 }
 
+/// The series that would have the missing files, newest first.
+std::vector<Series> needed_series(const Absence& a) {
+  auto series = wanted_series(a.evidence);
+  return series.empty() || !release_has(series.front(), a.missing) ? series_with(a.missing)
+                                                                   : series;
+}
+
 /// "CUDA 11.2 to 11.8", "cuDNN 9"
 std::string what_is_needed(const Absence& a) {
   if (!a.file.is_from_toolkit() || a.file.abi.empty() || is_optional(a.file))
     return std::string(trim(text("{} {}", a.library->title, a.file.abi.str())));
-  auto series = wanted_series(a.evidence);
-  if (series.empty() || !release_has(series.front(), a.missing)) series = series_with(a.missing);
+  const auto series = needed_series(a);
   return series.empty() && a.file.abi.size() > 1 ? "CUDA " + a.file.abi.str() : name_cuda(series);
 }
 
@@ -70,6 +77,26 @@ std::string how_to_install(const Absence& a) {
   const auto series = wanted_series(a.evidence);
   return text("install {} for {}, and put its folder on {}", what_is_needed(a),
               series.empty() ? "the program's CUDA" : name_cuda(series), variable);
+}
+
+/// For a program in a Python environment, which needs no whole toolkit. Empty unless the text
+/// shows one CUDA major, from 12 on: the wheels of 11 have only the file names of 11.8.
+std::string how_to_install_wheels(const Absence& a) {
+  const auto series = needed_series(a);
+  if (a.evidence.environment.empty() || a.evidence.is_on(Platform::jetson) || series.empty() ||
+      series.front()[0] < 12 || series.front()[0] != series.back()[0])
+    return {};
+  std::vector<std::string> wheels, folders;
+  for (const auto* load : a.missing) {
+    const auto& file = load->file;
+    const auto library = file.component->library;
+    if (!file.is_from_toolkit() || file.abi.empty() || !is_needed_to_compute(library)) return {};
+    add_once(wheels, text("\"{}=={}.*\"", wheel_for(library, series.front()), file.abi[0]));
+    add_once(folders, "site-packages/" + folder_of_wheel(library, series.front(), a.os));
+  }
+  return text("in that environment, run {}, and put {} on {}",
+              pip_in_words("install " + join(wheels, " "), a.evidence), join(folders, " and "),
+              library_path_variable(a.os));
 }
 
 bool is_right(const Provider& provider, const Absence& a) {
@@ -372,10 +399,11 @@ Finding explain_absence(const Loads& missing, const Evidence& evidence) {
         in_listed_package, in_toolkit_of_nvcc, only_other_version, lacks_link, lacks_part}) {
     if (auto finding = rule(absence)) return *finding;
   }
+  const auto by_wheels = how_to_install_wheels(absence);
   return fault_of(absence.load, not_installed,
                   complaint(absence) +
                       "; the text cannot tell whether it is absent or only not on the search path",
-                  how_to_install(absence));
+                  by_wheels.empty() ? how_to_install(absence) : by_wheels);
 }
 
 }  // namespace gpushim::doctor::logs

@@ -103,8 +103,9 @@ std::optional<Finding> cudnn_too_old(const Evidence& evidence) {
   const auto needed = evidence.cudnn_needed.str();
   const auto message = text("the program was built with cuDNN {}, but loaded {}", needed,
                             evidence.cudnn_found.str());
-  const auto next = text("`shimctl which cudnn@{} --all` shows the copies on that machine",
-                         evidence.cudnn_needed.first(2).str());
+  const auto next =
+      text("In the program's environment, `shimctl which cudnn@{} --all` shows the copies",
+           evidence.cudnn_needed.first(2).str());
   auto finding =
       is_shadowed
           ? fault(Reason::older_copy_wins, Report::fatal, message,

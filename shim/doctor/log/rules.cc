@@ -21,7 +21,7 @@ Finding fault_of(const LoggedLoad& load, Reason reason, std::string message, std
   const auto& file = load.file;
   if (file.component != nullptr) {
     const bool is_file = contains(file.name, ".") && !contains(file.name, "*");
-    finding.next_step = text("`shimctl which {}` shows the copies on that machine",
+    finding.next_step = text("In the program's environment, `shimctl which {}` shows the copies",
                              is_file ? file.name : file.component->library->name);
     // A library opens its parts when they are first used, and stops the program without them.
     if (file.is_part() && load.report != Report::warning && load.report != Report::fatal)

@@ -98,8 +98,8 @@ std::optional<Finding> unusable(const Model& model) {
   const auto& flaw = use.copy->flaw;
   if (!flaw) return std::nullopt;
   return error(flaw->reason,
-               text("{} gets {} as its driver, through {}: {}", model.subject.title, use.link->path,
-                    name_of(use.link->via), describe(*flaw)),
+               text("{} cannot serve as the driver: {}; {} gets that file through {}",
+                    use.link->path, describe(*flaw), model.subject.title, name_of(use.link->via)),
                way_to_the_right_one(
                    model, flaw->reason == Reason::link_stub ? "" : "reinstall the NVIDIA driver"));
 }

@@ -50,7 +50,7 @@ Finding not_searched(const Model& model, const Use& use, const std::string& file
                                 search_order.ignores_path && !search_order.retries_with_path &&
                                 !use.link->is_opened;
   return error(Reason::not_searched,
-               text("{} needs {}, which is in {}, where it does not look{}",
+               text("{} needs {}, which is in {}, but it does not search that folder{}",
                     model.asker_of(*use.link), use.link->name, folder,
                     is_pythons_doing ? "; Python ignores PATH when it loads an extension" : ""),
                how_to_search(model, folder));
