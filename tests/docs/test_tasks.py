@@ -42,7 +42,7 @@ def variables(tmp_path):
 
 
 def stand_in(folder, name, script):
-    (folder / "bin").mkdir()
+    (folder / "bin").mkdir(exist_ok=True)
     (folder / "bin" / name).write_text("#!/bin/sh\n" + script)
     (folder / "bin" / name).chmod(0o755)
 
@@ -59,7 +59,7 @@ def test_the_readmes_diagnosis(tmp_path):
 
 
 def test_a_gpu_that_is_not_used(tmp_path, variables):
-    ask, keep, watch, others = blocks("docs/tasks/gpu-not-used.md", "sh")
+    ask, keep, watch, pasted, report = blocks("docs/tasks/gpu-not-used.md", "sh")
     environment = with_ctranslate2(tmp_path / ".venv")
     add_cublas(environment)
     compiled(environment.python, TRAIN, shared=False)
@@ -79,37 +79,43 @@ def test_a_gpu_that_is_not_used(tmp_path, variables):
     assert follow(ask, watch, **here).count("Verdict: gpu") == 2
 
     (tmp_path / "pasted.txt").write_text("RuntimeError: Found no NVIDIA driver on your system.")
-    assert "no-driver" in follow("set +e\n", ask, others, **here)
+    assert "no-driver" in follow("set +e\n", ask, pasted, report, **here)
     assert "ctranslate2 4.9.5" in (tmp_path / "report.md").read_text()
 
 
 @needs_jq
 def test_checks_before_a_job(tmp_path, variables):
-    alone, unpack, in_image, on_nodes = blocks("docs/tasks/check-before-a-job.md", "sh")
+    function, alone, unpack, in_image, on_nodes = blocks("docs/tasks/check-before-a-job.md", "sh")
     here = {"cwd": tmp_path, "env": variables}
     folder = add_cublas(with_ctranslate2(tmp_path / ".venv"))
-    fix = f"export LD_LIBRARY_PATH={folder}:$LD_LIBRARY_PATH\n"
-    assert "export LD_LIBRARY_PATH=" in follow("set +e\n", alone, **here, status=1)
-    assert follow(fix, alone, **here) == "true\n"
-
+    activate = tmp_path / ".venv/bin/activate"
+    activate.write_text("")
     stand_in(tmp_path, "srun", 'shift 3\nexec "$@"\n')
-    assert re.match(rf"node-.*\.json: ctranslate2 .* {CUBLAS}", follow(on_nodes, **here))
-    assert follow(fix, on_nodes, **here) == ""
+    said = follow("set +e\n", function, alone, **here, status=1)
+    assert re.search(
+        rf"node-.*\.json: .*\n  ctranslate2 .* {CUBLAS}",
+        follow(function, on_nodes, **here, status=1),
+    )
+
+    activate.write_text(*re.findall(r"(?m)^ +(export .*\n)", said))
+    (tmp_path / "node-retired.json").write_text('{"verdict": "cpu"}')
+    assert follow(function, alone, on_nodes, **here) == "true\ntrue\n"
 
     shutil.copytree(tmp_path / ".venv", tmp_path / "layers/opt/venv")
     inside = f"/opt/venv/{folder.relative_to(tmp_path / '.venv')}"
     docker = f"export) tar -cC layers . ;; inspect) echo LD_LIBRARY_PATH={inside} ;;"
-    shutil.rmtree(tmp_path / "bin")
     stand_in(tmp_path, "docker", f"case $1 in {docker} esac\n")
-    assert follow(unpack, in_image, **here) == "true\n"
-    assert follow(": >image.env\n", in_image, **here, status=1) == "false\n"
+    assert follow(function, unpack, in_image, **here) == "true\n"
+    said = follow("set +e\n: >image.env\n", function, in_image, **here, status=1)
+    assert f"export LD_LIBRARY_PATH={inside}" in said
 
 
 @needs_jq
-def test_no_check_passes_when_doctor_cannot_run(tmp_path, variables):
-    alone, _unpack, in_image, on_nodes = blocks("docs/tasks/check-before-a-job.md", "sh")
+def test_no_check_passes_when_doctor_or_the_scheduler_cannot_run(tmp_path, variables):
+    function, alone, _unpack, in_image, on_nodes = blocks("docs/tasks/check-before-a-job.md", "sh")
     here = {"cwd": tmp_path, "env": variables}
     stand_in(tmp_path, "srun", 'shift 3\nexec "$@"\n')
-    for check in (alone, in_image):
-        assert follow("set +e\n", check, **here, status=1) == "false\n"
-    assert follow(on_nodes, **here).endswith(".json: doctor did not run\n")
+    for check in (alone, in_image, on_nodes):
+        assert follow("set +e\n", function, check, **here, status=1) == "false\n"
+    stand_in(tmp_path, "srun", """echo '{"verdict": "gpu"}' >node-1.json; exit 1\n""")
+    assert follow("set +e\n", function, on_nodes, **here, status=1) == ""
