@@ -182,6 +182,8 @@ foreach name, suite : {
     env: test_environment,
     depends: programs,
     timeout: name == 'cures' ? 3600 : 1200,
+    # The longest start first, so that none is left to run alone at the end.
+    priority: name in ['kernels', 'cpu', 'shimctl'] ? 1 : 0,
     verbose: true,
   )
 endforeach
