@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 
 import pytest
-from harness import TESTS, doctor
+from harness import TESTS, WRAPPER, doctor
 
 
 @dataclass
@@ -56,5 +56,5 @@ def test_each_kind(tmp_path, kind):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_form_does_not_matter(tmp_path, form):
-    for kind in KINDS[::4]:
+    for kind in KINDS[:: 4 if WRAPPER else 1]:  # Emulators start slowly.
         assert outcome(diagnose(tmp_path, FORMS[form](kind.log))) == kind.expected, kind.title

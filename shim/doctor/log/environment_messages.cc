@@ -205,6 +205,9 @@ constexpr auto table = std::to_array<Message>({
 }  // namespace
 
 bool read_listed_package(Excerpt text, Evidence& evidence) {
+  // Docker and its kin keep each line as the first value of a JSON object.
+  const bool is_json = text.text.starts_with('{');
+  if (is_json) text = text.from(text.first_line().text.find(':') + 1);
   const bool is_pip_show = text.text.starts_with("name:");
   for (const std::string_view label : {"name:", "[pip3]", "[pip]", "[conda]", "-", "+", "|"}) {
     if (text.text.starts_with(label)) text = text.from(label.size());
@@ -215,7 +218,8 @@ bool read_listed_package(Excerpt text, Evidence& evidence) {
   if (std::ranges::none_of(package_starts, is_start)) return false;
   auto size = text.first_line().text.size();
   if (is_pip_show) size += text.from(size).first_line().text.size();
-  return size <= longest_row && read_row(lower(text.first(size).quotation()), evidence);
+  return size <= longest_row &&
+         read_row(trim(lower(text.first(size).quotation()), is_json ? "\"" : ""), evidence);
 }
 
 std::span<const Message> environment_messages() { return table; }
