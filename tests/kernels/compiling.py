@@ -1,6 +1,7 @@
 """Builds CUDA sources with gpushim-nvcc, as a user would."""
 
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ WARNING = "gpushim-nvcc: warning:"
 
 needs_the_tool = [
     pytest.mark.skipif(not TOOL.exists(), reason="this build has no gpushim-nvcc"),
+    pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc, which CUDA 12's wheels lack"),
     native_only,
     unsanitized,
     with_back_end,
