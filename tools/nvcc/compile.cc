@@ -183,7 +183,10 @@ Manifest compile_for_cpu(const Source& source, const std::string& object) {
   if (optimises) run_passes(module, *machine, tidying_passes);
   describe_all(module, retargeted, codes, source);
   // A vector's access would be reported without its thread's line.
-  if (optimises && !source.checks_addresses) run_passes(module, *machine, vectorising_passes);
+  if (optimises && !source.checks_addresses) {
+    run_passes(module, *machine, vectorising_passes);
+    avoid_masked_stores(module);
+  }
   if (source.checks_addresses) check_addresses(module, *machine);
   write_object(module, *machine, object);
   return manifest;

@@ -1,5 +1,6 @@
 #include "tools/nvcc/object/machine_code.hpp"
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -10,6 +11,7 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
@@ -86,6 +88,24 @@ void tune(Function& function, std::size_t set) {
   }
 }
 
+/// Leaves a masked store only the vectors in which some lanes store and some do not.
+void bypass_for_equal_lanes(IntrinsicInst& store) {
+  Value* mask = store.getArgOperand(store.arg_size() - 1);
+  const unsigned lane_count = cast<FixedVectorType>(mask->getType())->getNumElements();
+  IRBuilder builder(&store);
+  // A lane that nothing uses may hold poison, on which no branch may depend.
+  Value* lanes = builder.CreateBitCast(builder.CreateFreeze(mask), builder.getIntNTy(lane_count));
+  Value* has_some = builder.CreateIsNotNull(lanes);
+  Value* has_all = builder.CreateIsNull(builder.CreateNot(lanes));
+  Instruction* if_some = SplitBlockAndInsertIfThen(has_some, store.getIterator(), false);
+  Instruction *if_all = nullptr, *if_mixed = nullptr;
+  SplitBlockAndInsertIfThenElse(has_all, if_some->getIterator(), &if_all, &if_mixed);
+  builder.SetInsertPoint(if_all);
+  builder.CreateAlignedStore(store.getArgOperand(0), store.getArgOperand(1),
+                             store.getParamAlign(1).valueOrOne());
+  store.moveBefore(if_mixed->getIterator());
+}
+
 /// Each of these takes a large part of the time, and gains a region's loops nothing.
 void turn_off_slow_passes() {
   const auto options = {"gpushim-nvcc", "-enable-epilogue-vectorization=false", "-disable-lsr",
@@ -126,6 +146,19 @@ std::array<Function*, cpu::kernels::instruction_sets> make_variants(Function& re
   }
   tune(region, 0);
   return variants;
+}
+
+void avoid_masked_stores(Module& module) {
+  std::vector<IntrinsicInst*> stores;
+  for (Function& function : module) {
+    if (function.getFnAttribute("target-cpu").getValueAsString() != x86_sets[1].processor) continue;
+    for (Instruction& instruction : instructions(function)) {
+      auto* site = dyn_cast<IntrinsicInst>(&instruction);
+      if (site != nullptr && site->getIntrinsicID() == Intrinsic::masked_store)
+        stores.push_back(site);
+    }
+  }
+  for (IntrinsicInst* store : stores) bypass_for_equal_lanes(*store);
 }
 
 void write_object(Module& module, TargetMachine& machine, const std::string& path) {

@@ -20,6 +20,9 @@ std::unique_ptr<llvm::TargetMachine> make_machine();
 std::array<llvm::Function*, cpu::kernels::instruction_sets> make_variants(llvm::Function& region,
                                                                           bool is_for_vectors);
 
+/// For vectorised code. AVX2's masked store is slow on AMD's Zen 3, whatever its mask.
+void avoid_masked_stores(llvm::Module& module);
+
 void write_object(llvm::Module& module, llvm::TargetMachine& machine, const std::string& path);
 
 }  // namespace gpushim::nvcc
