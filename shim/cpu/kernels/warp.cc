@@ -38,6 +38,24 @@ void reduce(const Word* values, Word* results, Lanes lanes, auto combine) {
                         _mm512_permutex2var_epi32(low, _mm512_loadu_si512(sources + half), high));
   }
 }
+
+/// A source's three lowest bits pick from each quarter of the warp, and the next two pick the
+/// quarter.
+[[gnu::target("avx2")]] void shuffle_with_avx2(const Word* values, const Word* sources,
+                                               Word* results) {
+  const auto* quarters = reinterpret_cast<const float*>(values);
+  for (unsigned lane = 0; lane < warp_size; lane += 8) {
+    const __m256i source = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(sources + lane));
+    __m256 picked[4];
+    for (std::size_t quarter = 0; quarter < 4; ++quarter)
+      picked[quarter] = _mm256_permutevar8x32_ps(_mm256_loadu_ps(quarters + 8 * quarter), source);
+    const __m256 is_odd = _mm256_castsi256_ps(_mm256_slli_epi32(source, 28));
+    const __m256 is_upper = _mm256_castsi256_ps(_mm256_slli_epi32(source, 27));
+    _mm256_storeu_ps(reinterpret_cast<float*>(results + lane),
+                     _mm256_blendv_ps(_mm256_blendv_ps(picked[0], picked[1], is_odd),
+                                      _mm256_blendv_ps(picked[2], picked[3], is_odd), is_upper));
+  }
+}
 #endif
 
 /// What a lane gets from one that takes no part is undefined. Here it is 0.
@@ -45,6 +63,8 @@ void shuffle(const Word* values, const Word* sources, Word* results, Lanes lanes
 #ifdef __x86_64__
   if (lanes == all_lanes && __builtin_cpu_supports("avx512f"))
     return shuffle_with_avx512(values, sources, results);
+  if (lanes == all_lanes && __builtin_cpu_supports("avx2"))
+    return shuffle_with_avx2(values, sources, results);
 #endif
   for_each_lane(lanes, [&](unsigned lane) {
     const unsigned source = sources[lane] % warp_size;
