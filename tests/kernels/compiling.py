@@ -8,11 +8,12 @@ import pytest
 from harness import native_only, program, unsanitized, with_back_end
 
 TOOL = program("tools/nvcc/gpushim-nvcc")
+NVCC = shutil.which("nvcc")
 WARNING = "gpushim-nvcc: warning:"
 
 needs_the_tool = [
     pytest.mark.skipif(not TOOL.exists(), reason="this build has no gpushim-nvcc"),
-    pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc, which CUDA 12's wheels lack"),
+    pytest.mark.skipif(not NVCC, reason="needs nvcc, which CUDA 12's wheels lack"),
     native_only,
     unsanitized,
     with_back_end,

@@ -1,16 +1,13 @@
 """gpushim-nvcc stands in for nvcc, in the ways that build systems call it."""
 
 import re
-import shutil
 
 import pytest
-from compiling import build, needed_libraries, needs_the_tool, warnings, write
+from compiling import NVCC, build, needed_libraries, needs_the_tool, warnings, write
 from harness import CC, TESTS, run
 from linking import CPU, INCLUDES, NOTHING, lines, listing
 
 pytestmark = needs_the_tool
-
-NVCC = shutil.which("nvcc")
 
 
 def part(function, value):

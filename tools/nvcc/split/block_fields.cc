@@ -59,7 +59,7 @@ void fill_placeholders(Function& function, IRBuilderBase& at_start, Value* block
                        const Coordinates& coordinates) {
   std::vector<CallInst*> sites;
   for (Instruction& instruction : instructions(function)) {
-    if (placeholder_of(&instruction) && !is_wait(instruction))
+    if (placeholder_of(&instruction).value_or(Placeholder::wait) != Placeholder::wait)
       sites.push_back(cast<CallInst>(&instruction));
   }
   for (CallInst* site : sites) {
